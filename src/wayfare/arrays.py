@@ -1,0 +1,64 @@
+"""Array types, the decorator for compiled kernels, and grouping of rows."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Index = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile an array-only function.
+
+    A kernel calls only kernels in its own file, because Numba's cache misses changes elsewhere.
+    """
+    return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def inline(function: _Function) -> _Function:
+    """Compile a helper that only kernels call."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(_Function, numba.njit(**options, **_OPTIONS)(function))
+
+
+def run_starts(*keys: NDArray[Any]) -> Mask:
+    """Whether each row differs from the one before in any key. The first row does."""
+    starts = np.zeros(len(keys[0]), bool)
+    starts[:1] = True
+    for key in keys:
+        starts[1:] |= key[1:] != key[:-1]
+    return starts
+
+
+def run_bounds(*keys: NDArray[Any]) -> Index:
+    """Where each run of equal rows starts, and then where the last one ends."""
+    return np.append(np.flatnonzero(run_starts(*keys)), len(keys[0]))
+
+
+def distinct_rows(codes: Iterable[Index], n: int) -> tuple[Index, Index]:
+    """Number the distinct rows of a table given as columns of codes, none negative.
+
+    Returns each row's number, and one row that has each number.
+    """
+    key, span = np.zeros(n, np.int64), 1
+    for code in codes:
+        levels = int(code.max(initial=0)) + 1
+        if span * levels >= 2**62:
+            key, span = pd.factorize(key)[0], n
+        key *= levels
+        key += code
+        span *= levels
+    number, distinct = pd.factorize(key)
+    example = np.empty(len(distinct), np.int64)
+    example[number] = np.arange(n)
+    return number, example

@@ -1,0 +1,24 @@
+"""Flags in, text out. Knows nothing of statistics."""
+
+import signal
+import sys
+
+from wayfare.errors import InputError
+
+
+def main() -> None:
+    """Exit with 2 for bad input, 3 for a fit that did not converge, and 130 on an interrupt."""
+    from wayfare.cli.commands import app
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
+    try:
+        app(prog_name="wayfare")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print(
+            "Error: The job does not fit in memory. Use a wider --spacing, or fewer draws or fixes.",
+            file=sys.stderr,
+        )
+        sys.exit(2)

@@ -1,0 +1,149 @@
+"""The commands, each a thin layer over one public function."""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import wayfare as wf
+from wayfare.cli import text
+from wayfare.cli.options import Choice, Every, Json, Seed, Source, Space, grouped, pairs, point
+from wayfare.errors import InputError
+from wayfare.files import check_output, make_folder
+
+if TYPE_CHECKING:
+    from wayfare.api import Fit
+
+app = typer.Typer(help=wf.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress bars.")]
+
+
+@app.command()
+def demo(
+    out: Annotated[Path | None, typer.Option(help="A folder for the simulated tracks and the fit.")] = None,
+    seed: Annotated[int, typer.Option(help="Another seed gives another colony.")] = 1,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Simulate a small colony, fit it, and print the truth beside the estimates."""
+    if out:
+        make_folder(out)
+    result = wf.demo(seed, progress=not quiet)
+    if out:
+        result.fit.tracks.to_csv(out / "demo.csv")
+        result.fit.save(out / "demo.nc")
+    extra = {"truth": result.table["truth"].to_dict(), "surface_correlations": result.correlations}
+    print(json.dumps(result.fit.to_dict() | extra, indent=2) if as_json else text.demo(result))
+    raise typer.Exit(0 if result.fit.converged else 3)
+
+
+@app.command()
+@grouped
+def inspect(source: Source, space: Space, as_json: Json = False) -> None:
+    """Say what was read, what was dropped and why."""
+    facts = wf.inspect(source.read(space))
+    print(json.dumps(facts, indent=2) if as_json else text.inspection(facts))
+
+
+@app.command()
+@grouped
+def priors(
+    source: Source,
+    space: Space,
+    choice: Choice,
+    toml: Annotated[
+        bool, typer.Option("--toml", help="Print the whole model, as a model file to edit.")
+    ] = False,
+) -> None:
+    """Print the priors that a fit would use, in the data's units."""
+    model, tracks = choice.build(space), source.read(space)
+    print(wf.to_toml(wf.resolve(model, tracks)) if toml else text.priors(wf.priors(model, tracks)))
+
+
+@app.command()
+@grouped
+def fit(
+    source: Source,
+    space: Space,
+    choice: Choice,
+    out: Annotated[Path | None, typer.Option(help="Save the fit as NetCDF.")] = None,
+    prior: Annotated[
+        list[str] | None, typer.Option(help="Replace a prior, as in 'beta=Normal(0.5, 0.1)'.")
+    ] = None,
+    seed: Seed = None,
+    chains: Annotated[int, typer.Option(help="How many Markov chains.")] = 4,
+    draws: Annotated[int, typer.Option(help="How many draws to keep, over all chains.")] = 2000,
+    max_seconds: Annotated[float, typer.Option(help="Stop sampling after this long.")] = 900,
+    shifts: Annotated[int, typer.Option(help="Time shifts for each null band; 0 for none.")] = 39,
+    workers: Annotated[int | None, typer.Option(help="Threads; by default one per core.")] = None,
+    as_json: Json = False,
+    every: Every = False,
+    quiet: Quiet = False,
+) -> None:
+    """Fit a model to a file of fixes."""
+    if out:
+        check_output(out, [source.file, space.arena, space.zones, choice.model])
+    result = wf.fit(
+        choice.build(space),
+        source.read(space),
+        priors=pairs("--prior", prior),
+        seed=seed,
+        chains=chains,
+        draws=draws,
+        max_seconds=max_seconds,
+        shifts=shifts,
+        workers=workers,
+        progress=not quiet,
+    )
+    try:
+        if out:
+            result.save(out)
+    finally:  # a full disk must not cost the result
+        _print(result, as_json, every)
+    raise typer.Exit(0 if result.converged else 3)
+
+
+@app.command()
+def summary(
+    file: Annotated[Path, typer.Argument(help="A saved fit.")], as_json: Json = False, every: Every = False
+) -> None:
+    """Print the table that fit printed."""
+    result = wf.load(file)
+    _print(result, as_json, every)
+    raise typer.Exit(0 if result.converged else 3)
+
+
+def _print(result: "Fit", as_json: bool, every: bool) -> None:
+    print(json.dumps(result.to_dict(), indent=2) if as_json else text.summary(result, every))
+
+
+@app.command()
+@grouped
+def simulate(
+    space: Space,
+    choice: Choice,
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    file: Annotated[Path | None, typer.Argument(help="A saved fit; or give --model and --set.")] = None,
+    values: Annotated[list[str] | None, typer.Option("--set", help="A parameter, as in beta=0.5.")] = None,
+    animals: Annotated[int | None, typer.Option(help="By default those of the fit, or 10.")] = None,
+    steps: Annotated[int | None, typer.Option(help="By default those of the longest track, or 1000.")] = None,
+    seed: Seed = None,
+) -> None:
+    """Simulate tracks from a fit, or from a model and parameter values."""
+    check_output(out, [file, space.arena, space.zones, choice.model])
+    if file and (choice.model or choice.settings()):
+        raise InputError("Give a saved fit or a model, not both.")
+    try:
+        numbers = {name: float(value) for name, value in pairs("--set", values).items()}
+    except ValueError as error:
+        raise InputError(f"--set takes NAME=NUMBER: {error}") from None
+    source = wf.load(file) if file else choice.build(space)
+    where = {"arena": space.arena, "zones": space.zones, "interval": space.interval}
+    tracks = wf.simulate(source, numbers, animals=animals, steps=steps, seed=seed, **where)  # type: ignore[arg-type]
+    tracks = replace(tracks, outside=point("--outside", space.outside) or tracks.outside)
+    tracks.to_csv(out)
+    marker = " An absent animal is at {:.10g},{:.10g}.".format(*tracks.outside) if tracks.outside else ""
+    print(f"Wrote {len(tracks):,} fixes of {len(tracks.ids):,} animals to {out}.{marker}", file=sys.stderr)

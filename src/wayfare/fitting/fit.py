@@ -1,0 +1,146 @@
+"""From a model and tracks to a `Fit`."""
+
+import math
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wayfare.errors import InputError, require_count, require_positive, unknown
+from wayfare.fitting.nulls import FEWEST_SHIFTS, time_shift_nulls
+from wayfare.fitting.result import Fit
+from wayfare.inference.priors import Prior
+from wayfare.inference.sampling import Sample, sample
+from wayfare.models.part import Block, Model
+from wayfare.models.steps import Steps
+from wayfare.progress import showing
+from wayfare.tracks.describe import remarks
+from wayfare.tracks.tracks import Tracks
+from wayfare.workers import pool
+
+
+def fit(
+    model: Model,
+    tracks: Tracks,
+    *,
+    priors: Mapping[str, Prior | str] | None = None,
+    seed: int | None = None,
+    chains: int = 4,
+    draws: int = 2000,
+    max_seconds: float = 900,
+    shifts: int = FEWEST_SHIFTS,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Fit:
+    """Sample the posterior until it converges, or until `max_seconds` after the call.
+
+    `draws` is how many are kept over all chains. `priors` replaces defaults by parameter name. Each social
+    term gets a null band from `shifts` time shifts (0 for none). Unless time runs out, a seed gives the same
+    draws on any number of `workers`.
+    """
+    require_count("chains", chains, 1)
+    require_count("draws", draws, max(1000, 16 * chains))
+    require_positive("max_seconds", max_seconds)
+    require_count("shifts", shifts, FEWEST_SHIFTS * bool(shifts))
+    require_count("workers", workers or 1, 1)
+    require_count("seed", seed := secrets.randbits(31) if seed is None else seed, 0)
+    started = time.monotonic()
+    with showing(progress) as bars, pool(workers) as executor:
+        bars.show("Preparing the steps", 0, 1)
+        model, steps, blocks = _prepare(model, tracks, priors)
+        bars.show("Preparing the steps", 1, 1)
+        shifting, sampling = np.random.SeedSequence(seed).spawn(2)
+        nulls = time_shift_nulls(blocks, steps, shifting.spawn(shifts), executor, bars)
+        samples = sample(
+            [block.target for block in blocks],
+            sampling.spawn(len(blocks)),
+            chains=chains,
+            draws=math.ceil(draws / chains),
+            deadline=started + max_seconds,
+            executor=executor,
+            progress=bars,
+        )
+    named = [_named(block, result) for block, result in zip(blocks, samples, strict=True)]
+    return Fit(
+        model=model,
+        tracks=tracks,
+        seed=int(seed),
+        draws={name: values for by_name, _ in named for name, values in by_name.items()},
+        diagnostics=pd.concat([table for _, table in named]),
+        surface_r_hat={name: value for result in samples for name, value in result.surface_r_hat.items()},
+        nulls=nulls,
+        counts={name: count for block in blocks for name, count in block.counts.items()},
+        notes=(
+            *remarks(tracks),
+            *(note for block in blocks for note in block.notes),
+            *_divergences(blocks, samples),
+        ),
+        seconds=time.monotonic() - started,
+    )
+
+
+def resolve(model: Model, tracks: Tracks, priors: Mapping[str, Prior | str] | None = None) -> Model:
+    """The model as `fit` would use it, with every default setting and prior filled in from the tracks."""
+    return _prepare(model, tracks, priors)[0]
+
+
+def priors(model: Model, tracks: Tracks) -> pd.DataFrame:
+    """The prior that `fit` would use for each parameter, in the data's units."""
+    posteriors = [block.target.posterior for block in _prepare(model, tracks, None)[2]]
+    rows = {
+        s.name: (s.prior, s.shape().low, s.shape().high, s.unit)
+        for p in posteriors
+        for s in p.scalars + p.hyper
+    }
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["prior", "low", "high", "unit"]).rename_axis(
+        "parameter"
+    )
+
+
+def _prepare(
+    model: Model, tracks: Tracks, priors: Mapping[str, Any] | None
+) -> tuple[Model, Steps, list[Block]]:
+    if not isinstance(model, Model) or not isinstance(tracks, Tracks):
+        raise InputError("Give a model, such as wayfare.preset('colony'), and then tracks from wayfare.read.")
+    steps = model.steps(tracks)
+    model = replace(model.resolve(steps), priors={**model.priors, **(priors or {})})
+    chosen = model.chosen_priors()
+    blocks = [
+        replace(block, target=replace(block.target, posterior=block.target.posterior.with_priors(chosen)))
+        for block in model.blocks(steps)
+    ]
+    if not blocks:
+        raise InputError(
+            f"{model} has nothing to estimate: every rest is exactly still, and no fix is outside."
+        )
+    used = {
+        s.name: s.prior
+        for block in blocks
+        for s in block.target.posterior.scalars + block.target.posterior.hyper
+    }
+    for name in chosen.keys() - used.keys():
+        raise unknown("parameter for a prior", name, used)
+    return replace(model, priors=used), steps, blocks
+
+
+def _named(block: Block, result: Sample) -> tuple[dict[str, np.ndarray], pd.DataFrame]:
+    """The draws by name, and a row of diagnostics for each number."""
+    posterior = block.target.posterior
+    reported = posterior.reported()
+    draws = {name: result.draws[..., place].copy() for name, (place, _) in reported.items()}
+    draws |= {f.name: result.draws[..., posterior.places[f.name]] for f in posterior.fields if not f.members}
+    columns = vars(result.diagnostics) | {"unit": [unit for _, unit in reported.values()]}
+    return draws, pd.DataFrame(columns, index=pd.Index(list(reported), name="parameter"))
+
+
+def _divergences(blocks: list[Block], samples: list[Sample]) -> list[str]:
+    return [
+        f"{result.divergences:,} of {result.iterations:,} iterations for {block.target.label} diverged, "
+        "so the far tails of its posterior may be too light."
+        for block, result in zip(blocks, samples, strict=True)
+        if result.divergences > 0.01 * result.iterations
+    ]

@@ -1,0 +1,65 @@
+"""Time-shift null bands: what each social term would show if the animals did not interact."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from wayfare.arrays import Array
+from wayfare.models.part import Block
+from wayfare.models.scene import View
+from wayfare.models.steps import Steps
+from wayfare.progress import Progress
+
+FEWEST_SHIFTS = 39  # with fewer, no band can hold 95%
+
+
+@dataclass(frozen=True)
+class Null:
+    """A term's z statistic as observed, and with the tracks that it reads shifted in time."""
+
+    observed: float
+    shifted: Array
+
+    def band(self, mean: float, sd: float) -> tuple[float, float]:
+        """The central 95% of the shifted statistics, on the scale of the coefficient.
+
+        The scale is the one that takes the observed statistic to the estimate, so that comparing the estimate
+        with the band is comparing z with z. Near zero that ratio is noise, and the posterior sd stands in.
+        """
+        ordered, rank = np.sort(self.shifted), (len(self.shifted) + 1) // 40
+        scale = mean / self.observed if abs(self.observed) > 1 and mean * self.observed > 0 else sd
+        return float(ordered[rank - 1] * scale), float(ordered[-rank] * scale)
+
+    def beaten(self, mean: float, sd: float) -> bool:
+        low, high = self.band(mean, sd)
+        return bool(np.any(self.shifted)) and (mean > high if mean > 0 else mean < low)
+
+
+def time_shift_nulls(
+    blocks: Sequence[Block],
+    steps: Steps,
+    seeds: Sequence[np.random.SeedSequence],
+    executor: Executor,
+    progress: Progress,
+) -> dict[str, Null]:
+    """One shift per seed. Only the term under test sees it; the others stay as observed."""
+    tests = [(test, block.target.posterior) for block in blocks for test in block.tests]
+    if not tests or not seeds:
+        return {}
+    label, total = "Shifting tracks for null bands", len(seeds) + 1
+    progress.show(label, 0, total)
+    statistics = list(executor.map(lambda pair: pair[0].prepare(pair[1]), tests))
+
+    def score(view: View) -> list[float]:
+        covariates = {term: term.covariate(view) for term in {test.term for test, _ in tests}}
+        return [
+            statistic(covariates[test.term]) for (test, _), statistic in zip(tests, statistics, strict=True)
+        ]
+
+    scores = [score(steps.view)]
+    for shifted in executor.map(lambda seed: score(steps.shifted(np.random.default_rng(seed))), seeds):
+        scores.append(shifted)
+        progress.show(label, len(scores), total)
+    return {test.name: Null(z[0], z[1:]) for (test, _), z in zip(tests, np.transpose(scores), strict=True)}

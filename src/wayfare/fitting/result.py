@@ -1,0 +1,149 @@
+"""A fitted model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from wayfare.arrays import Array
+from wayfare.errors import unknown
+from wayfare.files import PathLike
+from wayfare.fitting.nulls import Null
+from wayfare.inference.diagnostics import MAX_SURFACE_R_HAT, Diagnostics
+from wayfare.models.part import Model
+from wayfare.models.steps import Steps
+from wayfare.tracks.tracks import Tracks
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Fit:
+    """The posterior of a model, with all that is needed to read, check or repeat it."""
+
+    model: Model  # with every setting and prior as it was used
+    tracks: Tracks
+    seed: int
+    draws: Mapping[str, Array]  # (chains, draws), and for a surface (chains, draws, coefficients)
+    diagnostics: pd.DataFrame  # per number: r_hat, ess_bulk, ess_tail, unit
+    surface_r_hat: Mapping[str, float]  # the worst where animals went
+    nulls: Mapping[str, Null]
+    counts: Mapping[str, int]  # what each part was fitted to
+    notes: tuple[str, ...]
+    seconds: float
+
+    def __repr__(self) -> str:
+        state = "converged" if self.converged else "NOT converged"
+        return f"<Fit of a {type(self.model).__name__} model: {len(self.diagnostics)} parameters, {state}>"
+
+    @property
+    def unconverged(self) -> list[str]:
+        """The parameters and surfaces that fail the convergence rule."""
+        passed = Diagnostics(*self.diagnostics[["r_hat", "ess_bulk", "ess_tail"]].to_numpy().T).passed()
+        surfaces = [name for name, r_hat in self.surface_r_hat.items() if not r_hat <= MAX_SURFACE_R_HAT]
+        return [*self.diagnostics.index[~passed], *surfaces]
+
+    @property
+    def converged(self) -> bool:
+        return not self.unconverged
+
+    def summary(self) -> pd.DataFrame:
+        """A row per parameter. `ess` is the smaller of the bulk and tail effective sample sizes.
+
+        Social terms have their null band, and whether the estimate lies beyond it.
+        """
+        known = self.diagnostics
+        table = _describe(np.column_stack([self.draws[name].ravel() for name in known.index])).set_index(
+            known.index
+        )
+        table = table.assign(
+            ess=np.minimum(known.ess_bulk, known.ess_tail), r_hat=known.r_hat, unit=known.unit
+        )
+        if not self.nulls:
+            return table
+        moments = {name: tuple(table.loc[name, ["mean", "sd"]]) for name in self.nulls}
+        rows = {
+            name: (*null.band(*moments[name]), null.beaten(*moments[name]))
+            for name, null in self.nulls.items()
+        }
+        verdicts = pd.DataFrame.from_dict(
+            rows, orient="index", columns=["null_low", "null_high", "beats_null"]
+        )
+        return table.join(verdicts.astype({"beats_null": "boolean"}))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as plain JSON types."""
+        parameters = {
+            name: {
+                key: None if pd.isna(value) else value
+                for key, value in row.items()
+                if name in self.nulls or "null" not in key
+            }
+            for name, row in self.summary().replace([np.inf], np.nan).to_dict("index").items()
+        }
+        return {
+            "converged": self.converged,
+            "parameters": parameters,
+            "surface_r_hat": {
+                name: value if np.isfinite(value) else None for name, value in self.surface_r_hat.items()
+            },
+            "counts": dict(self.counts),
+            "notes": list(self.notes),
+            "seed": self.seed,
+        }
+
+    @cached_property
+    def steps(self) -> Steps:
+        return self.model.steps(self.tracks)
+
+    def surface(self, name: str, xy: ArrayLike) -> pd.DataFrame:
+        """A surface, such as potential or motility, at the points (n, 2): its mean, sd and quantiles.
+
+        One that is defined only up to a constant has mean zero over these points.
+        """
+        scene = self.steps.scene
+        landscapes = self.model.landscapes(scene)
+        if name not in landscapes:
+            raise unknown("surface", name, landscapes)
+        heights, basis, relative = landscapes[name]
+        points = np.array(xy, float).reshape(-1, 2)
+        matrix = basis.matrix(scene.arena.clamp(points) if scene.arena else points)
+        draws = {key: values.reshape(-1, *values.shape[2:]) for key, values in self.draws.items()}
+        level = heights(draws, matrix.mean(axis=0)[None]) if relative else 0
+        tables = [
+            _describe(heights(draws, matrix[i : i + 2000]) - level) for i in range(0, len(points), 2000)
+        ]
+        return pd.concat(
+            [pd.DataFrame(points, columns=["x", "y"]), pd.concat(tables, ignore_index=True)], axis=1
+        )
+
+    def to_datatree(self) -> "xr.DataTree":
+        """The fit in ArviZ's layout."""
+        from wayfare.fitting.storage import to_datatree
+
+        return to_datatree(self)
+
+    def save(self, path: PathLike) -> None:
+        """Write a NetCDF file, whole or not at all."""
+        from wayfare.fitting.storage import save
+
+        save(self, path)
+
+
+def _describe(draws: Array) -> pd.DataFrame:
+    """draws: (draws, quantities)."""
+    low, median, high = np.quantile(draws, [0.025, 0.5, 0.975], axis=0)
+    return pd.DataFrame(
+        {
+            "mean": draws.mean(axis=0),
+            "sd": draws.std(axis=0, ddof=1),
+            "q2.5": low,
+            "q50": median,
+            "q97.5": high,
+        }
+    )

@@ -1,0 +1,163 @@
+"""Fits as NetCDF files. Nothing is pickled. The layout is described in docs/formats.md."""
+
+import json
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+import pandas as pd
+import shapely
+import xarray as xr
+
+from wayfare.errors import InputError
+from wayfare.files import PathLike, replacing
+from wayfare.fitting.modelfile import from_plain, to_plain
+from wayfare.fitting.nulls import Null
+from wayfare.fitting.result import Fit
+from wayfare.space.arena import Arena
+from wayfare.space.zones import Zones
+from wayfare.tracks.tracks import Tracks
+
+FORMAT = 1
+_ARRAYS = ("animal", "time", "xy", "columns", "arena", "zones")
+
+
+def _variable(name: str) -> str:
+    """NetCDF names cannot hold a slash; the true name is the variable's `name` attribute."""
+    return "".join(quote(c, safe="") if c in "/%" or not c.isprintable() else c for c in name)
+
+
+def to_datatree(fit: Fit) -> xr.DataTree:
+    posterior = {
+        _variable(name): (
+            ("chain", "draw", f"{_variable(name)}_coefficient")[: values.ndim],
+            values,
+            {"name": name},
+        )
+        for name, values in fit.draws.items()
+    }
+    chains, draws = next(iter(fit.draws.values())).shape[:2]
+    about = {
+        "surface_r_hat": fit.surface_r_hat,
+        "counts": fit.counts,
+        "notes": fit.notes,
+        "seconds": fit.seconds,
+    }
+    root = {
+        "wayfare_format": FORMAT,
+        "wayfare_version": version("wayfare"),
+        "model": json.dumps(to_plain(fit.model)),
+        "seed": str(fit.seed),
+        "about": json.dumps(about),
+    }
+    groups = {
+        "/": xr.Dataset(attrs=root),
+        "posterior": xr.Dataset(posterior, {"chain": np.arange(chains), "draw": np.arange(draws)}),
+        "diagnostics": xr.Dataset(
+            {name: ("parameter", column.to_numpy()) for name, column in fit.diagnostics.items()},
+            {"parameter": fit.diagnostics.index.to_numpy()},
+        ),
+        "observed_data": _tracks_to_dataset(fit.tracks),
+    }
+    if fit.nulls:
+        groups["nulls"] = xr.Dataset(
+            {
+                "observed": ("term", [null.observed for null in fit.nulls.values()]),
+                "shifted": (("term", "shift"), [null.shifted for null in fit.nulls.values()]),
+            },
+            {"term": np.array(list(fit.nulls), object)},
+        )
+    return xr.DataTree.from_dict(groups)
+
+
+def _tracks_to_dataset(tracks: Tracks) -> xr.Dataset:
+    x, y = tracks.xy.T
+    arrays: dict[str, Any] = {
+        "animal": ("fix", tracks.animal),
+        "time": ("fix", tracks.time),
+        "x": ("fix", x),
+        "y": ("fix", y),
+    }
+    for i, (name, column) in enumerate(tracks.columns.items()):
+        if isinstance(column, pd.Categorical):
+            arrays[f"column{i}"] = "fix", column.codes, {"name": name}
+            arrays[f"column{i}_categories"] = (
+                f"column{i}_category",
+                np.array([str(c) for c in column.categories], object),
+            )
+        else:
+            arrays[f"column{i}"] = "fix", column, {"name": name}
+    about = {spec.name: getattr(tracks, spec.name) for spec in fields(tracks) if spec.name not in _ARRAYS}
+    about["arena"] = tracks.arena and tracks.arena.polygon.wkb_hex
+    about["zones"] = tracks.zones and dict(
+        zip(tracks.zones.names, (s.wkb_hex for s in tracks.zones.shapes), strict=True)
+    )
+    return xr.Dataset(arrays, attrs={"about": json.dumps(to_plain(about))})
+
+
+def _tracks_from_dataset(data: xr.Dataset) -> Tracks:
+    about = {
+        key: tuple(value) if isinstance(value, list) else value
+        for key, value in json.loads(data.attrs["about"]).items()
+    }
+    about["arena"] = about["arena"] and Arena(shapely.from_wkb(about["arena"]))
+    about["zones"] = about["zones"] and Zones(
+        tuple(about["zones"]), tuple(shapely.from_wkb(list(about["zones"].values())))
+    )
+    columns = {}
+    for key, column in data.data_vars.items():
+        if "name" in column.attrs:
+            categories = data.get(f"{key}_categories")
+            columns[column.attrs["name"]] = (
+                column.values
+                if categories is None
+                else pd.Categorical.from_codes(column.values, categories.values.tolist())
+            )
+    xy = np.column_stack([data["x"], data["y"]])
+    return Tracks(animal=data["animal"].values, time=data["time"].values, xy=xy, columns=columns, **about)
+
+
+def save(fit: Fit, path: PathLike) -> None:
+    tree = to_datatree(fit)
+    long = [name for name, array in tree["observed_data"].data_vars.items() if array.dims == ("fix",)]
+    encoding = {"/observed_data": {name: {"zlib": True, "complevel": 1} for name in long}}
+    content = tree.to_netcdf(engine="h5netcdf", encoding=encoding)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def load(path: PathLike) -> Fit:
+    """Read a fit that `Fit.save` wrote."""
+    if not Path(path).is_file():
+        raise InputError(f"Cannot read {path}: there is no such file.")
+    try:
+        with xr.open_datatree(path, engine="h5netcdf", decode_times=False, phony_dims="sort") as tree:
+            if tree.attrs["wayfare_format"] <= FORMAT:
+                return _from_datatree(tree.load())
+    except (OSError, KeyError, ValueError, TypeError) as error:
+        raise InputError(f"{path} is not a wayfare fit, or it is damaged.") from error
+    raise InputError(
+        f"{path} was saved by wayfare {tree.attrs['wayfare_version']}, in a newer format. Upgrade wayfare."
+    )
+
+
+def _from_datatree(tree: Any) -> Fit:
+    about, nulls = json.loads(tree.attrs["about"]), {}
+    if "nulls" in tree:
+        columns = (tree["nulls"][name].values for name in ("term", "observed", "shifted"))
+        nulls = {
+            str(term): Null(float(observed), shifted)
+            for term, observed, shifted in zip(*columns, strict=True)
+        }
+    return Fit(
+        model=from_plain(json.loads(tree.attrs["model"])),
+        tracks=_tracks_from_dataset(tree["observed_data"].to_dataset()),
+        seed=int(tree.attrs["seed"]),
+        draws={array.attrs["name"]: array.values for array in tree["posterior"].data_vars.values()},
+        diagnostics=tree["diagnostics"].to_dataset().to_dataframe(),
+        nulls=nulls,
+        **about | {"notes": tuple(about["notes"])},
+    )

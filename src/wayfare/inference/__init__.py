@@ -1,0 +1,1 @@
+"""Priors, modes, samplers and the stopping rule, on any likelihood. Knows nothing of animals."""

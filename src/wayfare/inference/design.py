@@ -1,0 +1,70 @@
+"""A sparse design matrix whose rows come in runs with the same non-zero columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from wayfare.arrays import Array, Index, kernel
+
+
+class Design(NamedTuple):
+    """Each run is a small dense block, so products with it vectorise."""
+
+    values: Array  # (layers, k, rows): `gram` sums over the layers, and the other products use the first
+    columns: Index  # (runs, k)
+    bounds: Index  # run r is rows bounds[r]:bounds[r + 1]
+    size: int  # the number of columns in all
+
+    def dot(self, x: Array) -> Array:
+        return _dot(self.values[0], self.columns, self.bounds, x)
+
+    def transpose_dot(self, weights: Array) -> Array:
+        return _transpose_dot(self.values[0], self.columns, self.bounds, weights, self.size)
+
+    def gram(self, weights: Array | None = None) -> sparse.csr_array:
+        """Xᵀ diag(weights) X."""
+        weights = np.ones(self.values.shape[2]) if weights is None else weights
+        blocks = _gram(self.values, self.bounds, weights)
+        rows, columns = np.broadcast_arrays(self.columns[:, :, None], self.columns[:, None, :])
+        entries = blocks.ravel(), (rows.astype(np.int32).ravel(), columns.astype(np.int32).ravel())
+        return sparse.csr_array(entries, shape=(self.size, self.size))
+
+
+@kernel
+def _dot(values: Array, columns: Index, bounds: Index, x: Array) -> Array:
+    out = np.zeros(values.shape[1])
+    for run in range(len(columns)):
+        for k in range(len(values)):
+            coefficient = x[columns[run, k]]
+            for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
+                out[i] += coefficient * values[k, i]
+    return out
+
+
+@kernel
+def _transpose_dot(values: Array, columns: Index, bounds: Index, weights: Array, size: int) -> Array:
+    out = np.zeros(size)
+    for run in range(len(columns)):
+        for k in range(len(values)):
+            total = 0.0
+            for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
+                total += weights[i] * values[k, i]
+            out[columns[run, k]] += total
+    return out
+
+
+@kernel
+def _gram(values: Array, bounds: Index, weights: Array) -> Array:
+    layers, width, _ = values.shape
+    out = np.zeros((len(bounds) - 1, width, width))
+    for run in range(len(out)):
+        for start in range(bounds[run], bounds[run + 1], 256):  # stay in the cache
+            for j in range(width):
+                for k in range(j + 1):
+                    total = out[run, j, k]
+                    for layer in range(layers):
+                        for i in range(np.uint64(start), np.uint64(min(start + 256, bounds[run + 1]))):
+                            total += weights[i] * values[layer, j, i] * values[layer, k, i]
+                    out[run, j, k] = out[run, k, j] = total
+    return out

@@ -1,0 +1,125 @@
+"""The Gaussian approximation that every sampler move is built on, and the search for its centre."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, sparse
+
+from wayfare.arrays import Array, Index, kernel
+from wayfare.inference.cholesky import Cholesky, Envelope
+from wayfare.inference.posterior import Posterior
+
+
+class Laplace:
+    """The posterior's non-Gaussian factor, expanded to second order round `centre`.
+
+    The fields' priors are kept exact, so one expansion serves every value of their hyperparameters.
+    """
+
+    def __init__(self, posterior: Posterior, centre: Array) -> None:
+        self.posterior, self.centre = posterior, centre
+        self.value, self.gradient = posterior(centre)
+        information, matrices = posterior.information(centre), posterior.field_matrices()
+        self.layout = Envelope.of(sparse.csr_array(sum(map(abs, matrices), abs(information))))
+        self._information = self.layout.pack(information)
+        self._slots = [self.layout.slots(matrix) for matrix in matrices]
+        stacked = sparse.vstack([sparse.csr_array((0, len(centre))), *matrices], format="csr")
+        self._stacked = stacked.data, stacked.indices.astype(np.uint32), stacked.indptr.astype(np.uint32)
+
+    def prior_slope(self, weights: Array, z: Array) -> Array:
+        """The gradient of the fields' log prior."""
+        return _prior_slope(*self._stacked, weights, z)
+
+    def given(self, psi: Array) -> "Conditional":
+        weights, log_prior = self.posterior.field_prior(psi)
+        entries = self._information.copy()
+        for weight, (slots, values) in zip(weights, self._slots, strict=True):
+            entries[slots] += weight * values
+        factor = self.layout.factor(entries)
+        slope = self.prior_slope(weights, self.centre)
+        to_mode = factor.whiten(self.gradient + slope)
+        constant = log_prior - 0.5 * factor.log_det
+        evidence = constant + 0.5 * (slope @ self.centre + to_mode @ to_mode)
+        return Conditional(self, psi, weights, factor, to_mode, constant - self.value, evidence)
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """The posterior given psi, in white coordinates u: those that the approximation makes standard normal."""
+
+    laplace: Laplace
+    psi: Array
+    weights: Array
+    factor: Cholesky
+    to_mode: Array  # from the centre of the expansion, in white coordinates
+    constant: float
+    log_evidence: float  # the approximate log density of psi
+
+    def position(self, u: Array) -> Array:
+        return self.laplace.centre + self.factor.colour(u + self.to_mode)
+
+    def __call__(self, u: Array) -> tuple[float, Array]:
+        """The exact joint log density of (psi, u), and its gradient by u."""
+        z = self.position(u)
+        value, gradient = self.laplace.posterior(z)
+        slope = self.laplace.prior_slope(self.weights, z)
+        return value + 0.5 * (slope @ z) + self.constant, self.factor.whiten(gradient + slope)
+
+    def value(self, z: Array) -> float:
+        """The same density at a position, without the gradient."""
+        prior = 0.5 * (self.laplace.prior_slope(self.weights, z) @ z) if len(self.weights) else 0.0
+        return self.laplace.posterior.value(z) + prior + self.constant
+
+
+@kernel
+def _prior_slope(values: Array, columns: Index, bounds: Index, weights: Array, z: Array) -> Array:
+    out = np.zeros(len(z))
+    for m in range(len(weights)):
+        for i in range(len(z)):
+            total = 0.0
+            for k in range(bounds[m * len(z) + i], bounds[m * len(z) + i + 1]):
+                total += values[k] * z[columns[k]]
+            out[i] -= weights[m] * total
+    return out
+
+
+@np.errstate(all="ignore")
+def find_mode(posterior: Posterior) -> Conditional:
+    """Alternate between z's mode given psi and psi's approximate mode, expanding afresh each time."""
+    z, psi = posterior.start()
+    for attempt in range(40):
+        laplace = Laplace(posterior, z)
+        if attempt and len(psi):
+            psi = _best_hyper(laplace, psi)
+        conditional = laplace.given(psi)
+        u, gain = _climb(conditional)
+        if gain < 0.5 and attempt:
+            break
+        z = conditional.position(u)
+    return conditional
+
+
+def _best_hyper(laplace: Laplace, psi: Array) -> Array:
+    def loss(trial: Array) -> float:
+        return np.nan_to_num(-laplace.given(trial).log_evidence, nan=np.inf, posinf=np.inf, neginf=np.inf)
+
+    bounds = [(value - 3, value + 3) for value in psi]  # as far as one expansion can be trusted
+    return optimize.minimize(
+        loss, psi, method="L-BFGS-B", bounds=bounds, options={"eps": 1e-4, "gtol": 0.05}
+    ).x
+
+
+def _climb(conditional: Conditional) -> tuple[Array, float]:
+    """Newton's step, halved until it gains, then L-BFGS. Returns the best u and its gain over the centre."""
+    start, u = conditional.value(conditional.laplace.centre), np.zeros(len(conditional.to_mode))
+    for _ in range(50):
+        if conditional.value(conditional.position(u)) >= start:
+            break
+        u = (u - conditional.to_mode) / 2
+
+    def loss(trial: Array) -> tuple[float, Array]:
+        value, gradient = conditional(trial)
+        return (start - value, -gradient) if np.isfinite(value) else (1e10, np.zeros_like(trial))
+
+    best = optimize.minimize(loss, u, jac=True, method="L-BFGS-B", options={"maxfun": 25, "gtol": 0.01})
+    return best.x, -best.fun

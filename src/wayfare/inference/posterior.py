@@ -1,0 +1,149 @@
+"""A likelihood joined to its priors."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from wayfare.arrays import Array
+from wayfare.inference.parameters import Field, Funnel, Scalar
+from wayfare.inference.priors import Prior, constrain, shape_table, unconstrain
+
+
+class Likelihood(ABC):
+    """A function of x: the scalars in their own units, then the fields' coefficients."""
+
+    @abstractmethod
+    def __call__(self, x: Array) -> tuple[float, Array]:
+        """The log likelihood and its gradient."""
+
+    @abstractmethod
+    def information(self, x: Array) -> sparse.sparray:
+        """A positive semi-definite stand-in for minus the Hessian. It affects speed, not the answer."""
+
+    def value(self, x: Array) -> float:
+        return self(x)[0]
+
+
+def layout(scalars: Iterable[Scalar], fields: Iterable[Field]) -> dict[str, range]:
+    """Where each parameter lies in x."""
+    places, end = {}, 0
+    for name, size in [(s.name, 1) for s in scalars] + [(f.name, f.size) for f in fields]:
+        places[name], end = range(end, end + size), end + size
+    return places
+
+
+class Posterior:
+    """Samplers see z (x with its scalars unconstrained) and psi (the fields' hyperparameters, likewise)."""
+
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        scalars: Sequence[Scalar],
+        fields: Sequence[Field] = (),
+        funnel: Funnel | None = None,
+    ) -> None:
+        self.likelihood, self.scalars, self.fields = likelihood, list(scalars), list(fields)
+        self.funnel = funnel
+        self.hyper = [scalar for field in fields for scalar in field.hyper]
+        self.places = layout(scalars, fields)
+        self.size = sum(map(len, self.places.values()))
+        self._shapes = shape_table([scalar.shape() for scalar in scalars])
+        self._hyper_shapes = shape_table([scalar.shape() for scalar in self.hyper])
+        self._bounded = np.isfinite(self._shapes[:, :2]).any(axis=1)
+        self._neck = funnel and (self.places[funnel.name].start, self.places[funnel.by].start)
+        if self._neck and self._bounded[self._neck[0]]:
+            self._neck = None  # a bounded scalar is on a log scale already
+
+    def with_priors(self, priors: Mapping[str, Prior]) -> "Posterior":
+        def chosen(scalars: Iterable[Scalar]) -> tuple[Scalar, ...]:
+            return tuple(replace(scalar, prior=priors.get(scalar.name, scalar.prior)) for scalar in scalars)
+
+        fields = [replace(field, hyper=chosen(field.hyper)) for field in self.fields]
+        return Posterior(self.likelihood, chosen(self.scalars), fields, self.funnel)
+
+    def start(self) -> tuple[Array, Array]:
+        z, psi = ([unconstrain(s.start, s.shape()) for s in group] for group in (self.scalars, self.hyper))
+        return np.append(z, np.zeros(self.size - len(z))), np.array(psi, float)
+
+    def _constrain(self, z: Array) -> tuple[float, Array, Array, Array, float]:
+        """As `constrain`, through the funnel; and the derivative of its scalar by the z of the other."""
+        prior, x, stretch, gradient = constrain(z, self._shapes)
+        if not (self.funnel and self._neck):
+            return prior, x, stretch, gradient, 0.0
+        i, j = self._neck
+        log_spread, slope = self.funnel.log_spread(x[j])
+        spread = np.exp(log_spread)
+        x[:] = z
+        x[i] *= spread
+        prior, x, stretch, gradient = constrain(x, self._shapes)
+        cross = x[i] * slope * stretch[j]
+        gradient[j] += gradient[i] * cross + slope * stretch[j]
+        gradient[i] *= spread
+        stretch[i] = spread
+        return prior + log_spread, x, stretch, gradient, cross
+
+    def natural(self, z: Array, psi: Array) -> Array:
+        """x, and then the hyperparameters, in their own units."""
+        return np.concatenate([self._constrain(z)[1], constrain(psi, self._hyper_shapes)[1]])
+
+    def stretch(self, z: Array) -> Array:
+        """The derivative of each x by its z."""
+        return self._constrain(z)[2]
+
+    def reported(self) -> dict[str, tuple[int, str]]:
+        """Each named number's place in `natural`, and its unit."""
+        named = {scalar.name: (i, scalar.unit) for i, scalar in enumerate(self.scalars)}
+        named |= {scalar.name: (self.size + i, scalar.unit) for i, scalar in enumerate(self.hyper)}
+        for field in self.fields:
+            named |= {name: (self.places[field.name][i], "") for i, name in enumerate(field.members)}
+        return named
+
+    def __call__(self, z: Array) -> tuple[float, Array]:
+        """The log density of z and its gradient, leaving out the fields' priors."""
+        prior, x, stretch, gradient, cross = self._constrain(z)
+        value, slope = self.likelihood(x)
+        gradient += slope * stretch
+        if self._neck:
+            gradient[self._neck[1]] += slope[self._neck[0]] * cross
+        return value + prior, gradient
+
+    def value(self, z: Array) -> float:
+        prior, x, *_ = self._constrain(z)
+        return self.likelihood.value(x) + prior
+
+    def information(self, z: Array) -> sparse.csr_array:
+        _, x, stretch, gradient, cross = self._constrain(z)
+        nudge = 1e-5 * np.maximum(np.abs(z), 1)
+        prior = np.abs(gradient - self._constrain(z + nudge)[3]) / nudge
+        # However flat its prior, a parameter on a log scale must not leap by many factors of e.
+        bounded = np.flatnonzero(self._bounded)
+        prior[bounded] = np.maximum(prior[bounded], 0.25)
+        jacobian = sparse.diags_array(stretch)
+        if self._neck:
+            jacobian += sparse.coo_array(([cross], np.transpose([self._neck])), shape=jacobian.shape)
+        return sparse.csr_array(
+            jacobian.T @ self.likelihood.information(x) @ jacobian + sparse.diags_array(prior)
+        )
+
+    def field_matrices(self) -> list[sparse.coo_array]:
+        """Each field's matrices, placed in z's rows and columns."""
+        placed = []
+        for field in self.fields:
+            first = self.places[field.name].start
+            for matrix in map(sparse.coo_array, field.matrices):
+                entries = matrix.data, (matrix.row + first, matrix.col + first)
+                placed.append(sparse.coo_array(entries, shape=(self.size, self.size)))
+        return placed
+
+    def field_prior(self, psi: Array) -> tuple[Array, float]:
+        """The weights of `field_matrices`, and the terms of the log density that depend on psi alone."""
+        total, values, _, _ = constrain(psi, self._hyper_shapes)
+        weights: list[float] = []
+        for field in self.fields:
+            own, values = field.weights(*values[: len(field.hyper)]), values[len(field.hyper) :]
+            total += 0.5 * field.log_det(np.array(own))
+            weights += own
+        return np.array(weights), total

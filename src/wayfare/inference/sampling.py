@@ -1,0 +1,140 @@
+"""Running chains on independent posteriors until each converges or time runs out."""
+
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy import sparse
+
+from wayfare.arrays import Array
+from wayfare.inference.chain import Chain, Plan
+from wayfare.inference.diagnostics import MAX_SURFACE_R_HAT, Diagnostics, r_hat
+from wayfare.inference.laplace import find_mode
+from wayfare.inference.posterior import Posterior
+from wayfare.progress import Progress
+
+_TURN_SECONDS = 0.25  # how long a chain runs before the others get a turn
+_FEWEST_DRAWS = 8  # per chain, even after the deadline
+
+
+@dataclass(frozen=True)
+class Target:
+    label: str
+    posterior: Posterior
+    # By field: a matrix that turns its coefficients into the values that must converge.
+    watched: Mapping[str, sparse.sparray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Sample:
+    draws: Array  # (chains, draws, len(posterior.natural))
+    diagnostics: Diagnostics  # of posterior.reported()
+    surface_r_hat: dict[str, float]
+    iterations: int
+    divergences: int
+
+    @property
+    def converged(self) -> bool:
+        surfaces = all(value <= MAX_SURFACE_R_HAT for value in self.surface_r_hat.values())
+        return surfaces and bool(self.diagnostics.passed().all())
+
+
+def sample(
+    targets: Sequence[Target],
+    seeds: Sequence[np.random.SeedSequence],
+    *,
+    chains: int,
+    draws: int,
+    deadline: float,
+    executor: Executor,
+    progress: Progress,
+) -> list[Sample]:
+    """`draws` per chain from each target, or fewer if `time.monotonic()` passes `deadline`.
+
+    A target that mixes slowly runs for longer and is thinned, so it costs the others nothing.
+    """
+    runs = []
+    progress.show("Finding modes", 0, len(targets))
+    for run in executor.map(lambda target, seed: _Run(target, seed, chains, draws), targets, seeds):
+        runs.append(run)
+        progress.show("Finding modes", len(runs), len(targets))
+
+    active = list(runs)
+    while active:
+        for turn in [executor.submit(run.advance, i, deadline) for run in active for i in range(chains)]:
+            turn.result()
+        for run in active:
+            progress.show(f"Sampling {run.target.label}", *run.progress())
+        if time.monotonic() > deadline and min(run.kept for run in active) >= _FEWEST_DRAWS:
+            break
+        active = [
+            run for run, done in zip(active, executor.map(_Run.review, active), strict=True) if not done
+        ]
+    common = min(draws, *(run.kept for run in runs))
+    return [run.result if run.result and common == draws else run.summarise(common) for run in runs]
+
+
+class _Run:
+    """The chains of one target, and what they have drawn."""
+
+    def __init__(self, target: Target, seed: np.random.SeedSequence, chains: int, draws: int) -> None:
+        planning, *self._streams = map(np.random.default_rng, seed.spawn(chains + 1))
+        self.target, self.draws = target, draws
+        self.result: Sample | None = None
+        self._start(Plan.make(find_mode(target.posterior), planning))
+
+    def _start(self, plan: Plan) -> None:
+        self.plan, self.goal, self.thin = plan, self.draws, 1
+        self.chains = [Chain(plan, rng) for rng in self._streams]
+        self.history: list[list[Array]] = [[] for _ in self.chains]
+
+    @property
+    def kept(self) -> int:
+        return min(map(len, self.history))
+
+    def progress(self) -> tuple[int, int]:
+        total = (self.plan.warm_up + self.goal * self.thin) * len(self.chains)
+        return sum(chain.iterations for chain in self.chains), total
+
+    @np.errstate(all="ignore")  # proposals may overflow, and are then rejected
+    def advance(self, i: int, deadline: float) -> None:
+        chain, history = self.chains[i], self.history[i]
+        turn_ends = time.monotonic() + _TURN_SECONDS
+        while len(history) < self.goal and (now := time.monotonic()) < turn_ends:
+            if now > deadline and len(history) >= _FEWEST_DRAWS:
+                return
+            chain.advance()
+            sampled = chain.iterations - self.plan.warm_up
+            if (sampled > 0 or now > deadline) and sampled % self.thin == 0:
+                history.append(chain.draw())
+
+    def review(self) -> bool:
+        """Whether the run is done. If it has met its goal without converging, the goal moves on."""
+        if self.kept < self.goal:
+            return False
+        result = self.summarise(self.draws)
+        if result.converged:
+            self.result = result
+            return True
+        if self.plan.leaps and self.goal > self.draws:  # the approximation was worse than it looked
+            self._start(replace(self.plan, leaps=False))
+            return False
+        if self.goal == 2 * self.draws:
+            self.history = [history[1::2] for history in self.history]
+            self.goal, self.thin = self.draws, 2 * self.thin
+        self.goal = min(self.goal + (self.draws + 1) // 2, 2 * self.draws)
+        return False
+
+    def summarise(self, count: int) -> Sample:
+        chosen = np.arange(count) * self.kept // count
+        draws = np.array([[history[i] for i in chosen] for history in self.history])
+        posterior, surfaces = self.target.posterior, {}
+        for name, matrix in self.target.watched.items():
+            heights = np.array([(matrix @ chain[:, posterior.places[name]].T).T for chain in draws])
+            surfaces[name] = float(r_hat(heights, "split").max())
+        named = [place for place, _ in posterior.reported().values()]
+        iterations = sum(chain.iterations for chain in self.chains)
+        divergences = sum(chain.divergences for chain in self.chains)
+        return Sample(draws, Diagnostics.of(draws[..., named]), surfaces, iterations, divergences)

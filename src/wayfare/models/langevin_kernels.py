@@ -1,0 +1,185 @@
+"""Array-only passes over the moving steps.
+
+Steps are sorted into runs that read the same pieces of the surfaces, so that a run's polynomials stay
+in registers and its loop vectorises. With slowness w, scaled potential g and persistence phi, the
+standardised residual is
+
+    e = d w(now) - phi d_before w(before) + ∇g(before) - push · falloff · away
+"""
+
+import numpy as np
+
+from wayfare.arrays import Array, Index, inline, kernel
+
+Nine = tuple[float, float, float, float, float, float, float, float, float]
+
+# The rows of a step table. U and V are local coordinates: of the motility now and a step before,
+# and of the potential a step before.
+DX, DY, BEFORE_DX, BEFORE_DY, NOW_U, NOW_V, BEFORE_U, BEFORE_V, HILL_U, HILL_V, AWAY_X, AWAY_Y, GAP = range(
+    13
+)
+
+
+@inline
+def _load(table: Array, row: int) -> Nine:
+    c = table[row]
+    return c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7], c[8]
+
+
+@inline
+def _store(table: Array, row: int, sums: Nine) -> None:
+    for k in range(9):
+        table[row, k] += sums[k]
+
+
+@inline
+def _height(c: Nine, u: float, v: float) -> float:
+    return (c[0] + v * (c[1] + v * c[2])) + u * (
+        (c[3] + v * (c[4] + v * c[5])) + u * (c[6] + v * (c[7] + v * c[8]))
+    )
+
+
+@inline
+def _slope(c: Nine, u: float, v: float) -> tuple[float, float]:
+    by_u = (c[3] + v * (c[4] + v * c[5])) + 2 * u * (c[6] + v * (c[7] + v * c[8]))
+    return by_u, (c[1] + u * (c[4] + u * c[7])) + 2 * v * (c[2] + u * (c[5] + u * c[8]))
+
+
+@inline
+def _add_height(s: Nine, a: float, u: float, v: float) -> Nine:
+    """Add `a` times the derivative of `_height` by each coefficient."""
+    b, c, vv = a * u, a * u * u, v * v
+    return s[0] + a, s[1] + a * v, s[2] + a * vv, s[3] + b, s[4] + b * v, s[5] + b * vv, s[6] + c, s[7] + c * v, s[8] + c * vv  # fmt: skip
+
+
+@inline
+def _add_slope(s: Nine, x: float, y: float, u: float, v: float) -> Nine:
+    """Add (x, y) times the derivative of `_slope` by each coefficient."""
+    xv, yu = x * v, y * u
+    s4, s5, s7, s8 = xv + yu, v * (xv + 2 * yu), u * (2 * xv + yu), 2 * u * v * (xv + yu)
+    return (
+        s[0],
+        s[1] + y,
+        s[2] + 2 * y * v,
+        s[3] + x,
+        s[4] + s4,
+        s[5] + s5,
+        s[6] + 2 * x * u,
+        s[7] + s7,
+        s[8] + s8,
+    )
+
+
+@inline
+def _exp(x: float) -> float:
+    """exp(x / 256) by its series, squared eight times, which vectorises. Good to 1e-12 for |x| < 25."""
+    x /= 256
+    y = 1 + x * (
+        1
+        + x
+        * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040 + x / 40320))))))
+    )
+    y *= y
+    y *= y
+    y *= y
+    y *= y
+    y *= y
+    y *= y
+    y *= y
+    return y * y
+
+
+@inline
+def _sum_of_logs(values: Array, n: int) -> float:
+    """One logarithm per product of 32 values."""
+    total = 0.0
+    for start in range(0, n, 32):
+        product = 1.0
+        for i in range(np.uint64(start), np.uint64(min(start + 32, n))):
+            product *= values[i]
+        total += np.log(product)
+    return total
+
+
+@kernel
+def step_sums(
+    table: Array,
+    pieces: Index,
+    bounds: Index,
+    log_slowness: Array,
+    potential: Array,
+    falloff: Array,
+    phi: float,
+    push: float,
+    inverse_dof: float,
+) -> tuple[Array, Array, Array]:
+    """Everything that the log likelihood and its gradient need, in one pass.
+
+    pieces: (runs, 3), of the motility now and before, and of the potential. log_slowness, potential:
+    polynomials by piece. With q = |e|² and weight = (1 + 2 / dof) / (1 + q / dof), returns the gradients
+    by both polynomials, and: Σ log w, Σ log(1 + q / dof), Σ weight q, and the gradients by phi, by push,
+    and by the decay of the falloff.
+    """
+    by_slowness, by_potential = np.zeros(log_slowness.shape), np.zeros(potential.shape)
+    log_w, log_spread, squares, by_phi, by_push, by_decay = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+    longest = 0
+    for run in range(len(pieces)):
+        longest = max(longest, bounds[run + 1] - bounds[run])
+    spreads = np.empty(longest)
+    for run in range(len(pieces)):
+        now, before, hill = (
+            _load(log_slowness, pieces[run, 0]),
+            _load(log_slowness, pieces[run, 1]),
+            _load(potential, pieces[run, 2]),
+        )
+        by_now = by_before = by_hill = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+        first, n = np.uint64(bounds[run]), bounds[run + 1] - bounds[run]
+        for k in range(np.uint64(n)):
+            i = first + k
+            level = _height(now, table[NOW_U, i], table[NOW_V, i])
+            w, w_before = _exp(level), _exp(_height(before, table[BEFORE_U, i], table[BEFORE_V, i]))
+            gx, gy = _slope(hill, table[HILL_U, i], table[HILL_V, i])
+            ex = (
+                table[DX, i] * w
+                - phi * w_before * table[BEFORE_DX, i]
+                + gx
+                - push * falloff[i] * table[AWAY_X, i]
+            )
+            ey = (
+                table[DY, i] * w
+                - phi * w_before * table[BEFORE_DY, i]
+                + gy
+                - push * falloff[i] * table[AWAY_Y, i]
+            )
+            q = ex * ex + ey * ey
+            spreads[k] = spread = 1 + inverse_dof * q
+            weight = (1 + 2 * inverse_dof) / spread
+            ex, ey = weight * ex, weight * ey
+            along_before = w_before * (ex * table[BEFORE_DX, i] + ey * table[BEFORE_DY, i])
+            off_wall = (ex * table[AWAY_X, i] + ey * table[AWAY_Y, i]) * falloff[i]
+            squares += weight * q
+            log_w += level
+            by_phi += along_before
+            by_push += off_wall
+            by_decay -= push * off_wall * table[GAP, i]
+            by_level = 2 - w * (ex * table[DX, i] + ey * table[DY, i])
+            by_now = _add_height(by_now, by_level, table[NOW_U, i], table[NOW_V, i])
+            by_before = _add_height(by_before, phi * along_before, table[BEFORE_U, i], table[BEFORE_V, i])
+            by_hill = _add_slope(by_hill, -ex, -ey, table[HILL_U, i], table[HILL_V, i])
+        _store(by_slowness, pieces[run, 0], by_now)
+        _store(by_slowness, pieces[run, 1], by_before)
+        _store(by_potential, pieces[run, 2], by_hill)
+        log_spread += _sum_of_logs(spreads, n)
+    return by_slowness, by_potential, np.array([log_w, log_spread, squares, by_phi, by_push, by_decay])
+
+
+@kernel
+def symmetric_product(values: Array, columns: Index, bounds: Index, x: Array) -> Array:
+    """A sparse matrix, in compressed rows with unsigned indices, times x."""
+    out = np.empty(len(x))
+    for i in range(len(x)):
+        total = 0.0
+        for k in range(bounds[i], bounds[i + 1]):
+            total += values[k] * x[columns[k]]
+        out[i] = total
+    return out

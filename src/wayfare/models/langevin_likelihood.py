@@ -1,0 +1,217 @@
+"""The likelihood of the moving steps: step by step, or through sufficient statistics."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
+from scipy import sparse
+
+from wayfare.arrays import Array, Index, run_bounds
+from wayfare.inference.design import Design
+from wayfare.models import langevin_kernels as kernels
+from wayfare.models.langevin_kernels import AWAY_X, BEFORE_DX, BEFORE_U, DX, GAP, HILL_U, NOW_U
+from wayfare.space.arena import Arena
+from wayfare.space.basis import Basis, Indicators, Located
+
+# Both likelihoods take one vector: these four numbers, the log slowness coefficients, and the potential's.
+PHI, PUSH, DECAY, DOF, FIRST_COEFFICIENT = range(5)
+_CHUNK = 8192  # steps whose features fit in the cache together
+_WALL_NODES = 32
+
+
+class Chunk(NamedTuple):
+    table: Array
+    now: Located
+    before: Located
+    hill: Located
+
+
+class PerStep:
+    """One fused pass over the steps, for Gaussian or Student-t noise."""
+
+    def __init__(
+        self,
+        step: Array,
+        step_before: Array,
+        now: Array,
+        before: Array,
+        motility: Basis,
+        potential: Basis,
+        arena: Arena | None,
+        heavy_tails: bool,
+    ) -> None:
+        """Each step, the step before it (zero after a rest), and where the two began."""
+        self.motility, self.potential, self.heavy_tails = motility, potential, heavy_tails
+        self.n, self.size = len(step), FIRST_COEFFICIENT + motility.size + potential.size
+        self.slow = slice(FIRST_COEFFICIENT, FIRST_COEFFICIENT + motility.size)
+        self.hill = slice(self.slow.stop, self.size)
+        places = motility.locate(now), motility.locate(before), potential.locate(before)
+        gap, away = arena.nearest_wall(before) if arena else (np.zeros(self.n), np.zeros((self.n, 2)))
+        order = np.lexsort([at.piece for at in places])
+        local = [axis for at in places for axis in (at.u, at.v)]
+        self.table = np.array([row[order] for row in (*step.T, *step_before.T, *local, *away.T, gap)])
+        self._piece = np.array([at.piece[order] for at in places])
+        self.bounds = run_bounds(*self._piece)
+        self._run_pieces = self._piece[:, self.bounds[:-1]].T.copy()
+
+    def __call__(self, y: Array) -> tuple[float, Array]:
+        inverse_dof = self._inverse_dof(y)
+        falloff = np.multiply(self.table[GAP], -y[DECAY])
+        by_slowness, by_hill, (log_w, log_spread, squares, *by_scalars) = kernels.step_sums(
+            self.table,
+            self._run_pieces,
+            self.bounds,
+            self.motility.polynomials(y[self.slow]),
+            self.potential.polynomials(y[self.hill] / self.potential.spacing),
+            np.exp(falloff, out=falloff),
+            y[PHI],
+            y[PUSH],
+            inverse_dof,
+        )
+        misfit = (y[DOF] + 2) * log_spread if self.heavy_tails else squares
+        by_dof = 0.5 * (inverse_dof * squares - log_spread)
+        by_coefficients = (
+            self.motility.pull_back(by_slowness),
+            self.potential.pull_back(by_hill) / self.potential.spacing,
+        )
+        return self.log_likelihood(log_w, misfit), np.concatenate([[*by_scalars, by_dof], *by_coefficients])
+
+    def log_likelihood(self, log_w: float, misfit: float) -> float:
+        return 2 * log_w - 0.5 * misfit - self.n * np.log(2 * np.pi)
+
+    def _inverse_dof(self, y: Array) -> float:
+        return 1 / y[DOF] if self.heavy_tails else 0.0
+
+    def chunks(self) -> Iterator[Chunk]:
+        for start in range(0, self.n, _CHUNK):
+            table, pieces = self.table[:, start : start + _CHUNK], self._piece[:, start : start + _CHUNK]
+            rows = zip(pieces, (NOW_U, BEFORE_U, HILL_U), strict=True)
+            yield Chunk(table, *(Located(piece, table[u], table[u + 1]) for piece, u in rows))
+
+    def information(self, y: Array) -> sparse.csr_array:
+        """Fisher's information, treating motility as the same at both ends of the step before.
+
+        That keeps it banded. The location part weights each step by its observed curvature.
+        """
+        inverse_dof = self._inverse_dof(y)
+        scale = 4 / (1 + 4 * inverse_dof)
+        half = y[DOF] / 2
+        with_dof = self.heavy_tails / ((half + 1) * (half + 2))
+        of_dof = self.heavy_tails * self.n * (with_dof / (2 * half**2) - with_dof**2 / scale)
+        parts = [sparse.csr_array(([of_dof], ([DOF], [DOF])), shape=(self.size, self.size))]
+        for table, now, before, hill in self.chunks():
+            values, values_before = self.motility.values(now), self.motility.values(before)
+            w = np.exp(self.motility.combine(y[self.slow], now, values))
+            w_before = np.exp(self.motility.combine(y[self.slow], before, values_before))
+            slopes = self.potential.slopes(hill)
+            carried = table[BEFORE_DX : BEFORE_DX + 2] * w_before
+            off_wall = table[AWAY_X : AWAY_X + 2] * np.exp(-y[DECAY] * table[GAP])
+            drift = y[PUSH] * off_wall - self.potential.combine(y[self.hill], hill, slopes)
+            squared = ((table[DX : DX + 2] * w - y[PHI] * carried - drift) ** 2).sum(axis=0)
+            location = [
+                (
+                    np.stack([-carried, -off_wall, y[PUSH] * table[GAP] * off_wall], axis=1),
+                    None,
+                    np.arange(3),
+                ),
+                (drift[:, None] * values_before, before.piece, self.slow.start + self.motility.columns),
+                (slopes, hill.piece, self.hill.start + self.potential.columns),
+            ]
+            spread = [
+                (np.full((1, 1, len(w)), with_dof / scale), None, np.array([DOF])),
+                (values[None], now.piece, self.slow.start + self.motility.columns),
+            ]
+            parts.append(gram(location, self.size, (1 + 2 * inverse_dof) / (1 + inverse_dof * squared) ** 2))
+            parts.append(scale * gram(spread, self.size))
+        return sum(parts[1:], parts[0])
+
+
+def gram(
+    blocks: list[tuple[Array, Index | None, Index]], size: int, weights: Array | None = None
+) -> sparse.csr_array:
+    """Σ xᵀx over steps and axes. A block of x is (values (axes, k, steps), each step's piece, columns by piece)."""
+    bounds = run_bounds(*(piece for _, piece, _ in blocks if piece is not None))
+    first = bounds[:-1]
+    columns = np.hstack(
+        [np.tile(by, (len(first), 1)) if piece is None else by[piece[first]] for _, piece, by in blocks]
+    )
+    return Design(np.concatenate([values for values, _, _ in blocks], axis=1), columns, bounds, size).gram(
+        weights
+    )
+
+
+class Compressed:
+    """Gaussian noise and motility by zone, at a cost that does not depend on the number of steps.
+
+    The residual is linear in (w, phi w, g, push · falloff at some nodes), so its sum of squares is one sparse
+    quadratic form. The falloff is interpolated between the nodes, in the logarithm of the distance to the wall.
+    """
+
+    def __init__(self, steps: PerStep) -> None:
+        self.steps, self.information = steps, steps.information
+        motility, potential = steps.motility, steps.potential
+        farthest = steps.table[GAP].max()
+        self._nodes, interpolate = _wall_nodes(farthest) if farthest else (np.empty(0), None)
+        self._starts = np.cumsum([0, motility.size, motility.size, potential.size, len(self._nodes)])
+        parts = []
+        for table, now, before, hill in steps.chunks():
+            blocks: list[tuple[Array, Index | None, Index]] = [
+                (table[DX : DX + 2, None] * motility.values(now), now.piece, motility.columns),
+                (
+                    -table[BEFORE_DX : BEFORE_DX + 2, None] * motility.values(before),
+                    before.piece,
+                    self._starts[1] + motility.columns,
+                ),
+                (potential.slopes(hill), hill.piece, self._starts[2] + potential.columns),
+            ]
+            if interpolate:
+                blocks.append(
+                    (
+                        -table[AWAY_X : AWAY_X + 2, None] * interpolate(table[GAP]),
+                        None,
+                        np.arange(*self._starts[3:]),
+                    )
+                )
+            parts.append(gram(blocks, self._starts[-1]))
+        form = sum(parts[1:], parts[0])
+        self._form = form.data, form.indices.astype(np.uint32), form.indptr.astype(np.uint32)
+        self._counts = sum(np.bincount(chunk.now.piece, minlength=motility.size) for chunk in steps.chunks())
+
+    @staticmethod
+    def pays(steps: PerStep) -> bool:
+        """Whether the form exists, and is smaller than the steps."""
+        return (
+            not steps.heavy_tails
+            and isinstance(steps.motility, Indicators)
+            and steps.n > 10 * len(steps.bounds)
+        )
+
+    def __call__(self, y: Array) -> tuple[float, Array]:
+        steps, (_, lagged, hill, wall, _) = self.steps, self._starts
+        slowness, falloff = np.exp(y[steps.slow]), np.exp(-y[DECAY] * self._nodes)
+        linear = np.concatenate([slowness, y[PHI] * slowness, y[steps.hill], y[PUSH] * falloff])
+        pull = kernels.symmetric_product(*self._form, linear)
+        off_wall = pull[wall:] * falloff
+        gradient = np.empty(len(y))
+        gradient[:FIRST_COEFFICIENT] = (
+            -(pull[lagged:hill] @ slowness),
+            -off_wall.sum(),
+            y[PUSH] * (off_wall @ self._nodes),
+            0,
+        )
+        gradient[steps.slow] = 2 * self._counts - (pull[:lagged] + y[PHI] * pull[lagged:hill]) * slowness
+        gradient[steps.hill] = -pull[hill:wall]
+        return steps.log_likelihood(self._counts @ y[steps.slow], pull @ linear), gradient
+
+
+def _wall_nodes(farthest: float) -> tuple[Array, Callable[[Array], Array]]:
+    """Distances to the wall, and a function that gives their Chebyshev weights (nodes, n) at n others."""
+    knee, span = farthest / 300, np.log1p(300)
+    points = chebpts1(_WALL_NODES)
+    to_nodes = np.linalg.inv(chebvander(points, _WALL_NODES - 1)).T
+
+    def weights(gap: Array) -> Array:
+        return to_nodes @ chebvander(2 * np.log1p(gap / knee) / span - 1, _WALL_NODES - 1).T
+
+    return knee * np.expm1((points + 1) * span / 2), weights

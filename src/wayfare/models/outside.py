@@ -1,0 +1,175 @@
+"""Leaving the observed window, and returning to it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtr, ndtri
+
+from wayfare.arrays import Array, Mask
+from wayfare.errors import InputError
+from wayfare.inference.design import Design
+from wayfare.inference.parameters import Scalar
+from wayfare.inference.posterior import Likelihood, Posterior
+from wayfare.inference.priors import Beta, LogNormal, Normal, Prior, RootInverseGamma
+from wayfare.inference.sampling import Target
+from wayfare.models.part import Block, Door, Model, Rules
+from wayfare.models.probit import Probit
+from wayfare.models.scene import MOVE, REST, Scene, View
+from wayfare.models.steps import Steps
+from wayfare.models.values import Values
+from wayfare.space.paths import path_lengths
+
+_DISTANCE_NODES = 2000
+
+
+@dataclass(frozen=True, repr=False)
+class Outside(Model):
+    """An animal leaves with probability Φ(intercept + slope · distance to the door).
+
+    Outside, it returns with one probability each step, at a normal position, and then rests with
+    another. `door` is (x, y), by default the most central of the places from which animals left.
+    """
+
+    door: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.door is not None:
+            try:
+                x, y = map(float, self.door)
+            except (TypeError, ValueError):
+                x = y = np.nan
+            if not np.isfinite([x, y]).all():
+                raise InputError(f"The door must be two numbers, x and y; got {self.door!r}.")
+            object.__setattr__(self, "door", (x, y))
+
+    def resolve(self, steps: Steps) -> Self:
+        inside = steps.tracks.inside
+        if self.door or inside.all():
+            return self
+        exits, returns = (
+            inside & _next_is(steps, ~inside),
+            inside & np.roll(_next_is(steps, inside) & ~inside, 1),
+        )
+        places = steps.position(
+            np.flatnonzero(exits if exits.any() else returns if returns.any() else inside)
+        )
+        return replace(self, door=tuple(places[np.hypot(*(places - np.median(places, axis=0)).T).argmin()]))
+
+    def blocks(self, steps: Steps) -> list[Block]:
+        return [] if steps.tracks.inside.all() else [self._leaving(steps), _returning(steps)]
+
+    def _to_door(self, scene: Scene, xy: Array) -> Array:
+        if self.door is None:
+            raise InputError("Simulating exits needs the place of the door. Give it with --door X,Y.")
+        door = scene.arena.clamp(np.array([self.door])) if scene.arena else np.array([self.door])
+        return path_lengths(door.repeat(len(xy), axis=0), xy, *scene.obstacles(), np.inf)
+
+    def _leaving(self, steps: Steps) -> Block:
+        """Steps that stay are shared out between the two nearest of a fixed set of distances."""
+        inside = steps.tracks.inside
+        distance = self._to_door(steps.scene, steps.spots)
+        exits = distance[steps.spot[inside & _next_is(steps, ~inside)]]
+        stays = np.bincount(steps.spot[inside & _next_is(steps, inside)], minlength=len(distance))
+        knee = steps.scale
+        nodes = knee * np.expm1(np.linspace(0, np.log1p(distance.max() / knee + 1), _DISTANCE_NODES))
+        below = np.searchsorted(nodes, distance, side="right") - 1
+        share = (distance - nodes[below]) / np.diff(nodes)[below]
+        weight = np.bincount(below, stays * (1 - share), len(nodes)) + np.bincount(
+            below + 1, stays * share, len(nodes)
+        )
+
+        at, weight = np.append(exits, nodes[weight > 0]), np.append(np.ones(len(exits)), weight[weight > 0])
+        design = Design(np.array([[np.ones(len(at)), at]]), np.array([[0, 1]]), np.array([0, len(at)]), 2)
+        scalars = [
+            Scalar("leave[intercept]", Normal(0, 2.5), ndtri((len(exits) + 0.5) / (weight.sum() + 1))),
+            Scalar("leave[distance]", Normal(0, 1 / steps.scale), -1 / nodes[-1], steps.unit(-1), high=0),
+        ]
+        posterior = Posterior(Probit(design, np.arange(len(at)) < len(exits), weight), scalars)
+        return Block(Target("leaving", posterior), {"exits": len(exits)})
+
+    def simulator(self, view: View, values: Values) -> Rules:
+        if "leave[intercept]" not in values:
+            return Rules()
+        scene = view.scene
+        intercept, slope = (
+            values.number("leave[intercept]"),
+            values.number("leave[distance]", high=0, default=0),
+        )
+        mean = np.array([values.number(f"return_mean[{axis}]") for axis in "xy"])
+        sd = np.array([values.number(f"return_sd[{axis}]", 0) for axis in "xy"])
+
+        def leave(xy: Array) -> Array:
+            return ndtr(intercept + slope * (self._to_door(scene, xy) if slope else np.zeros(len(xy))))
+
+        def arrive(n: int, rng: np.random.Generator) -> Array:
+            return scene.draw_within(n, lambda count: mean + sd * rng.standard_normal((count, 2)))
+
+        chance, rests = (
+            values.number("return_probability", 0, 1),
+            values.number("return_rest_probability", 0, 1, 0.0),
+        )
+        return Rules(door=Door(leave, chance, arrive, rests))
+
+
+def _next_is(steps: Steps, condition: Mask) -> Mask:
+    """Whether each fix is followed, one interval later, by one that meets the condition."""
+    return np.roll(steps.schedule.follows & condition, -1)
+
+
+def _returning(steps: Steps) -> Block:
+    """The paper's priors are nearly improper, so they give way to weak ones where there are few returns."""
+    inside, xy = steps.tracks.inside, steps.tracks.xy
+    returns = np.flatnonzero(~inside & _next_is(steps, inside)) + 1
+    stayed = int((~inside & _next_is(steps, ~inside)).sum())
+    first_states = np.append(steps.state, -1)[returns + 1]
+    counts = np.array([[len(returns), (first_states == REST).sum()], [stayed, (first_states == MOVE).sum()]])
+
+    low, high = np.reshape(steps.scene.floor.bounds, (2, 2))
+    centre, extent, unit = (low + high) / 2, float(np.hypot(*(high - low))), steps.unit(1)
+    plenty = min(len(returns), stayed) >= 5
+    spread: Prior = RootInverseGamma(0.01, 0.01 * steps.scale**2) if plenty else LogNormal(extent / 10, 0.5)
+    mean = xy[returns].mean(axis=0) if len(returns) else centre
+    squares = ((xy[returns] - mean) ** 2).sum(axis=0)
+    chance, sd = (
+        (counts[0] + 0.5) / (counts.sum(axis=0) + 1),
+        np.sqrt((squares + steps.scale**2) / (len(returns) + 1)),
+    )
+    scalars = [
+        Scalar(
+            "return_probability", Beta(0.001, 0.001) if plenty else Beta(0.5, 0.5), chance[0], low=0, high=1
+        ),
+        Scalar("return_rest_probability", Beta(1, 1), chance[1], low=0, high=1),
+        *(
+            Scalar(f"return_mean[{a}]", Normal(centre[i], 10 * extent), mean[i], unit)
+            for i, a in enumerate("xy")
+        ),
+        *(Scalar(f"return_sd[{a}]", spread, sd[i], unit, low=0) for i, a in enumerate("xy")),
+    ]
+    posterior = Posterior(_Returns(*counts, len(returns), mean, squares), scalars)
+    return Block(Target("returning", posterior), {"returns": len(returns), "steps outside": stayed})
+
+
+@dataclass(frozen=True)
+class _Returns(Likelihood):
+    """Two binomials and two normals."""
+
+    yes: Array
+    no: Array
+    n: int
+    mean: Array
+    squares: Array
+
+    def __call__(self, x: Array) -> tuple[float, Array]:
+        chance, offset, sd = x[:2], x[2:4] - self.mean, x[4:]
+        misfit = (self.squares + self.n * offset**2) / sd**2
+        value = self.yes @ np.log(chance) + self.no @ np.log1p(-chance)
+        value -= (self.n * np.log(np.sqrt(2 * np.pi) * sd) + 0.5 * misfit).sum()
+        by_chance = self.yes / chance - self.no / (1 - chance)
+        return value, np.concatenate([by_chance, -self.n * offset / sd**2, (misfit - self.n) / sd])
+
+    def information(self, x: Array) -> sparse.sparray:
+        of_chance = (self.yes + self.no) / (x[:2] * (1 - x[:2]))
+        return sparse.diags_array(np.concatenate([of_chance, self.n / x[4:] ** 2, 2 * self.n / x[4:] ** 2]))

@@ -1,0 +1,128 @@
+"""Probit regression on rows that are merged wherever they are equal."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import log_ndtr
+
+from wayfare.arrays import Array, Index, Mask, distinct_rows, inline, kernel, run_bounds
+from wayfare.inference.design import Design
+from wayfare.inference.posterior import Likelihood
+
+_REACH, _CELLS_PER_UNIT = 12, 64
+
+
+class Covariate(NamedTuple):
+    """Rows of a design matrix, as levels that many rows share."""
+
+    level: Index  # per row; -1 where it is missing
+    values: Array  # (levels, k)
+    columns: Index | None = (
+        None  # (levels, k): which coefficients the values multiply; by default the first k
+    )
+
+    def column_table(self) -> Index:
+        return np.broadcast_to(
+            np.arange(self.values.shape[1]) if self.columns is None else self.columns, self.values.shape
+        )
+
+    def effect(self, coefficients: Array, choice: Index) -> Array:
+        """Per row, under coefficients[choice]; zero where the covariate is missing."""
+        if not len(self.values):
+            return np.zeros(len(self.level))
+        by_level = (self.values * coefficients[:, self.column_table()]).sum(axis=2)
+        return by_level[choice, self.level] * (self.level >= 0)
+
+
+class Probit(Likelihood):
+    """P(event) = Φ(design · x). A row counts `weight` times."""
+
+    def __init__(self, design: Design, event: Mask, weight: Array) -> None:
+        self.design, self.sign, self.weight = design, np.where(event, 1.0, -1.0), weight
+
+    @classmethod
+    def merged(
+        cls, covariates: Sequence[tuple[Covariate, Index]], rows: Index, event: Mask, size: int
+    ) -> tuple["Probit", Index]:
+        """The regression on these rows, and the merged row that each became.
+
+        Each covariate comes with the places of its coefficients in x.
+        """
+        levels = [covariate.level[rows] for covariate, _ in covariates]
+        number, example = distinct_rows([event, *levels], len(rows))
+        patterns = [  # rows with the same columns go together
+            distinct_rows(covariate.columns.T, len(covariate.columns))[0][level[example]]
+            for (covariate, _), level in zip(covariates, levels, strict=True)
+            if covariate.columns is not None
+        ]
+        pattern = distinct_rows(patterns, len(example))[0]
+        order = np.argsort(pattern, kind="stable")
+        example, bounds = example[order], run_bounds(pattern[order])
+        rank = np.empty_like(order)
+        rank[order] = np.arange(len(order))
+        number = rank[number]
+
+        values, columns = [], []
+        for (covariate, places), level in zip(covariates, levels, strict=True):
+            values += [column[level[example]] for column in covariate.values.T]
+            columns.append(places[covariate.column_table()[level[example[bounds[:-1]]]]])
+        design = Design(np.array(values)[None], np.hstack(columns), bounds, size)
+        return cls(design, event[example], np.bincount(number).astype(float)), number
+
+    def __call__(self, x: Array) -> tuple[float, Array]:
+        slopes = self.design.dot(x)
+        return _sum_and_slopes(slopes, self.sign, self.weight, _log_cdf_table()), self.design.transpose_dot(
+            slopes
+        )
+
+    def value(self, x: Array) -> float:
+        return _sum_and_slopes(self.design.dot(x), self.sign, self.weight, _log_cdf_table())
+
+    def slope_and_curvature(self, x: Array) -> tuple[Array, Array]:
+        """The first derivative, and minus the second, of one row's log likelihood by its predictor."""
+        predictor = self.design.dot(x)
+        slope = predictor.copy()
+        _sum_and_slopes(slope, self.sign, np.ones(len(slope)), _log_cdf_table())
+        return slope, np.clip(slope * (slope + predictor), 0, 1)
+
+    def information(self, x: Array) -> sparse.sparray:
+        return self.design.gram(self.weight * self.slope_and_curvature(x)[1])
+
+
+@cache
+def _log_cdf_table() -> Array:
+    """Cubic Hermite pieces of log Φ, good to 1e-10."""
+    t = np.linspace(-_REACH, _REACH, 2 * _REACH * _CELLS_PER_UNIT + 1)
+    value = log_ndtr(t)
+    slope = np.exp(-0.5 * t**2 - value) / np.sqrt(2 * np.pi) / _CELLS_PER_UNIT
+    rise, start, end = np.diff(value), slope[:-1], slope[1:]
+    return np.column_stack([value[:-1], start, 3 * rise - 2 * start - end, start + end - 2 * rise])
+
+
+@inline
+def _log_cdf(t: float, table: Array) -> tuple[float, float]:
+    """log Φ(t) and its derivative."""
+    if -_REACH <= t < _REACH - 1:
+        at = (t + _REACH) * _CELLS_PER_UNIT
+        i = np.uint64(at)
+        f, b, c, d = at - i, table[i, 1], table[i, 2], table[i, 3]
+        return table[i, 0] + f * (b + f * (c + f * d)), (b + f * (2 * c + 3 * f * d)) * _CELLS_PER_UNIT
+    if t > 0:
+        return 0.0, 0.0
+    r = 1 / (t * t)
+    mills = (1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r * (1 - 9 * r))))) / -t
+    return -0.5 * t * t + np.log(mills / np.sqrt(2 * np.pi)), 1 / mills
+
+
+@kernel
+def _sum_and_slopes(predictor: Array, sign: Array, weight: Array, table: Array) -> float:
+    """The log likelihood. Each predictor is replaced by the derivative by it."""
+    total = 0.0
+    for i in range(len(predictor)):
+        value, slope = _log_cdf(sign[i] * predictor[i], table)
+        total += weight[i] * value
+        predictor[i] = weight[i] * sign[i] * slope
+    return total

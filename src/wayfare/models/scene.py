@@ -1,0 +1,150 @@
+"""What a model needs to know of the world, and what its terms see of the animals."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from wayfare.arrays import Array, Index, Mask, run_bounds, run_starts
+from wayfare.errors import InputError, unknown
+from wayfare.space.arena import Arena
+from wayfare.space.basis import Splines
+from wayfare.space.paths import OPEN, Obstacles, count_neighbours
+from wayfare.space.zones import Zones
+
+UNKNOWN, REST, MOVE = -1, 0, 1
+ELSEWHERE = "elsewhere"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scene:
+    """What stays the same through a data set or a simulation."""
+
+    ids: tuple[str, ...]
+    interval: float
+    floor: shapely.Polygon  # what surfaces cover: the arena, or else a box round the fixes
+    arena: Arena | None = None
+    zones: Zones | None = None
+    unzoned: bool = False  # whether animals go where no zone is
+    states: tuple[str, str] = ("rest", "move")
+    _splines: dict[float, Splines] = field(default_factory=dict, repr=False)
+
+    def splines(self, spacing: float) -> Splines:
+        if spacing not in self._splines:
+            self._splines[spacing] = Splines(self.floor, spacing)
+        return self._splines[spacing]
+
+    def obstacles(self, through_walls: bool = False) -> Obstacles:
+        return OPEN if self.arena is None or through_walls else self.arena.obstacles
+
+    def draw_within(self, n: int, draw: Callable[[int], Array]) -> Array:
+        """n points from `draw`, cut to the arena."""
+        if self.arena is None:
+            return draw(n)
+        kept = np.empty((0, 2))
+        for _ in range(100):
+            points = draw(10 * n)
+            kept = np.vstack([kept, points[self.arena.overshoot(points) <= 0]])
+            if len(kept) >= n:
+                break
+        return self.arena.clamp(np.vstack([kept, points])[:n])
+
+    def animal(self, name: str) -> int:
+        if name not in self.ids:
+            raise unknown("focal animal", name, self.ids)
+        return self.ids.index(name)
+
+    def state(self, name: str) -> int:
+        if name not in self.states:
+            raise unknown("state", name, self.states)
+        return self.states.index(name)
+
+    @property
+    def zone_names(self) -> tuple[str, ...]:
+        """The first is the base that the others are compared with."""
+        if self.zones is None:
+            raise InputError("The model uses zones, but there are none. Give them with --zones.")
+        return (ELSEWHERE,) * self.unzoned + self.zones.names
+
+    def zone(self, xy: Array) -> Index:
+        """Each point's place in `zone_names`."""
+        assert self.zones is not None
+        return self.zones.locate(xy, nearest=not self.unzoned) + self.unzoned
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class View:
+    """Animals as covariates see them: every fix of a data set, or one moment of a simulation."""
+
+    scene: Scene
+    animal: Index
+    tick: Index
+    state: Index  # of the step that ended here; UNKNOWN if there is none
+    dwell: Index  # steps so far in that state
+    spot: Index  # into `spots`: an animal at rest keeps one, so that work on places is not repeated
+    spots: Array  # positions, within the arena
+    columns: Mapping[str, Any]
+    stand_in: Index | None = None  # the row that others see in place of each row, in a time-shifted view
+    _counts: dict[tuple[float, bool], Index] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.animal)
+
+    def shifted(self, stand_in: Index) -> "View":
+        view = replace(self, stand_in=stand_in, _counts={})
+        vars(view).update(dict(vars(self)) | vars(view))  # what is cached does not depend on the shift
+        return view
+
+    def seen(self, rows: Index) -> Index:
+        return rows if self.stand_in is None else self.stand_in[rows]
+
+    @cached_property
+    def xy(self) -> Array:
+        return self.spots.take(self.spot, axis=0)
+
+    @cached_property
+    def ticks(self) -> tuple[Index, Index]:
+        """The distinct ticks, and each row's place among them."""
+        at_tick, ticks = pd.factorize(self.tick)
+        return ticks, at_tick
+
+    @cached_property
+    def _counted(self) -> Mask:
+        return (self.state != UNKNOWN) & run_starts(self.animal, self.tick)
+
+    @cached_property
+    def moments(self) -> tuple[Index, Index]:
+        """The rows with a known state, one per animal and tick, by tick; and where each tick starts."""
+        rows = np.flatnonzero(self._counted)
+        rows = rows[np.argsort(self.tick[rows], kind="stable")]
+        return rows, run_bounds(self.tick[rows])
+
+    @cached_property
+    def uncounted(self) -> Index:
+        """Rows that `neighbours` has no count for."""
+        return np.flatnonzero(~self._counted)
+
+    def neighbours(self, radius: float, through_walls: bool) -> Index:
+        """How many others in each state are within `radius`: shape (states, rows)."""
+        if (radius, through_walls) not in self._counts:
+            rows, bounds = self.moments
+            self._counts[radius, through_walls] = count_neighbours(
+                self.xy,
+                self.state,
+                rows,
+                self.seen(rows),
+                bounds,
+                2,
+                reach(radius),
+                *self.scene.obstacles(through_walls),
+            )
+        return self._counts[radius, through_walls]
+
+
+def reach(radius: float) -> float:
+    """A radius with room for rounding, so that a pair exactly that far apart counts in any unit."""
+    return radius * (1 + 1e-9)

@@ -1,0 +1,109 @@
+"""Stepping a group of animals forward under a model's rules."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from wayfare.arrays import Array, Index
+from wayfare.models.part import Rules, Stepper
+from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
+
+_REDRAWS = 20
+
+
+class Group:
+    """The animals at one moment. It follows the order of the likelihood: leave, else switch, then step."""
+
+    def __init__(
+        self, scene: Scene, start: Array, columns: Callable[[int], Mapping[str, Any]], hard_walls: bool
+    ) -> None:
+        """`start` is NaN for an animal that starts outside; `columns` gives the covariates at each tick."""
+        self.scene, self.columns, self.hard_walls = scene, columns, hard_walls and scene.arena is not None
+        self.tick, self.inside = 0, ~np.isnan(start[:, 0])
+        # An animal outside keeps a position, which nothing reads.
+        self.xy = self._on_floor(
+            np.where(self.inside[:, None], start, scene.floor.representative_point().coords[0])
+        )
+        self.now = self.before = self.xy
+        self.step = np.zeros_like(start)
+        self.state: Index = np.full(len(start), UNKNOWN, np.int8)
+        self.dwell: Index = np.ones(len(start), np.int64)
+        self._each = np.arange(len(start))
+
+    def _on_floor(self, xy: Array) -> Array:
+        return self.scene.arena.clamp(xy) if self.scene.arena else xy
+
+    def view(self) -> View:
+        return View(
+            scene=self.scene,
+            animal=self._each,
+            tick=np.zeros_like(self._each),
+            state=self.state,
+            dwell=self.dwell,
+            spot=self._each,
+            spots=self.now,
+            columns=self.columns(self.tick),
+        )
+
+    def run(self, rules: Rules, steps: int, rng: np.random.Generator) -> Array:
+        """Positions at the start and after each step: (animals, steps + 1, 2), NaN while outside."""
+        path = np.empty((len(self.xy), steps + 1, 2))
+        for tick in range(steps + 1):
+            if tick:
+                self._advance(rules, rng)
+            path[:, tick] = np.where(self.inside[:, None], self.xy, np.nan)
+        return path
+
+    def _advance(self, rules: Rules, rng: np.random.Generator) -> None:
+        n, door = len(self.xy), rules.door
+        state = self._next_states(rules, rng)
+        returning = np.zeros(n, bool)
+        if door:
+            chance = rng.random(n)
+            returning = ~self.inside & (chance < door.return_probability)
+            self.inside = self.inside & (chance >= door.leave(self.now))
+        state[~self.inside] = UNKNOWN
+
+        step = np.zeros((n, 2))
+        for code, stepper in ((REST, rules.rest), (MOVE, rules.move)):
+            if stepper and len(who := np.flatnonzero(state == code)):
+                step[who] = self._steps(stepper, who, rng)
+        self.xy = self.xy + step
+        if door and returning.any():
+            self.xy[returning] = door.arrive(int(returning.sum()), rng)
+            self.inside |= returning
+        self.before, self.now = self.now, self._on_floor(self.xy)
+        self.before[returning] = self.now[returning]
+        if self.hard_walls:
+            self.xy = self.now.copy()
+        self.step = step * (state == MOVE)[:, None]
+        self.dwell = np.where(state == self.state, self.dwell + 1, 1)
+        self.state, self.tick = state, self.tick + 1
+
+    def _next_states(self, rules: Rules, rng: np.random.Generator) -> Index:
+        """At the start, an animal rests or moves with even chances."""
+        if rules.switch is None:
+            return np.full(len(self.xy), MOVE if rules.move else REST, np.int8)
+        chance = rng.random(len(self.xy))
+        rests = rules.door.rest_probability if rules.door and self.tick else 0.5
+        switched = self.state ^ (chance < rules.switch(self.view()))
+        return np.where(self.state == UNKNOWN, chance >= rests, switched).astype(np.int8)
+
+    def _steps(self, stepper: Stepper, who: Index, rng: np.random.Generator) -> Array:
+        """A step that meets a wall is drawn again, and after many tries is halved until it does not."""
+        now, before, last = self.now[who], self.before[who], self.step[who]
+        step = stepper(now, before, last, rng)
+        tries = 0
+        while (
+            self.hard_walls
+            and self.scene.arena
+            and (blocked := self.scene.arena.blocks(now, now + step)).any()
+        ):
+            tries += 1
+            step[blocked] = (
+                stepper(now[blocked], before[blocked], last[blocked], rng)
+                if tries <= _REDRAWS
+                else step[blocked] / 2
+            )
+        return step

@@ -1,0 +1,124 @@
+"""Terms that read other animals. Distances go round walls unless `through_walls` is set."""
+
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wayfare.arrays import Array
+from wayfare.errors import InputError, require_positive
+from wayfare.models.probit import Covariate
+from wayfare.models.scene import UNKNOWN, View, reach
+from wayfare.models.steps import Steps
+from wayfare.models.terms import Term, counted, measured
+from wayfare.space.paths import path_lengths
+
+
+@dataclass(frozen=True, repr=False)
+class Social(Term, abstract=True):
+    social: ClassVar[bool] = True
+    through_walls: bool = field(default=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        self._require("through_walls", self.through_walls, bool, "true or false")
+
+    def resolve(self, steps: Steps) -> Self:
+        tracks = steps.tracks
+        if tracks.clock == "dates" and (np.diff(tracks.time) == 0)[tracks.schedule.follows[1:]].any():
+            raise InputError(
+                "Social terms need to know which fixes are simultaneous, but the dates have no times."
+            )
+        return self
+
+
+@dataclass(frozen=True, repr=False)
+class _Within(Social, abstract=True):
+    radius: float | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.radius is not None:
+            require_positive("radius", self.radius)
+
+    def resolve(self, steps: Steps) -> Self:
+        return replace(super().resolve(steps), radius=self.radius or _usual_radius(steps))
+
+    def _radius(self) -> float:
+        if self.radius is None:
+            raise InputError(f"Simulating {self} needs a radius. Give it with --radius.")
+        return float(self.radius)
+
+
+def _usual_radius(steps: Steps) -> float:
+    """Twice the median distance to the nearest other animal, over some 200 moments."""
+    view = steps.view
+    rows, bounds = view.moments
+    shared = np.flatnonzero(np.diff(bounds) > 1)
+    crowds = (view.xy[rows[bounds[m] : bounds[m + 1]]] for m in shared[:: max(1, len(shared) // 200)])
+    nearest = np.concatenate([[], *(KDTree(crowd).query(crowd, [2])[0][:, 0] for crowd in crowds)])
+    return 2 * float(np.median(nearest[nearest > 0])) if nearest.any() else steps.scale
+
+
+@dataclass(frozen=True, repr=False)
+class Neighbours(_Within):
+    """The number of other animals in `state` within `radius`: by default twice the usual gap to the nearest."""
+
+    state: str
+
+    def labels(self, view: View) -> list[str]:
+        return [f"neighbours:{self.state}"]
+
+    def covariate(self, view: View) -> Covariate:
+        count = view.neighbours(self._radius(), self.through_walls)[view.scene.state(self.state)]
+        count[view.uncounted] = -1
+        return counted(count)
+
+
+@dataclass(frozen=True, repr=False)
+class _Focal(Social, abstract=True):
+    focal: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require("focal ID", self.focal, str, "text, in quotes")
+
+    def focal_animals(self) -> set[str]:
+        return {self.focal}
+
+    def _distances(self, view: View, limit: float) -> Array:
+        """Infinite beyond `limit` and while the focal animal is outside; NaN while it is untracked."""
+        own = np.flatnonzero(view.animal == view.scene.animal(self.focal))
+        ticks, at_tick = view.ticks
+        place = np.full((len(ticks), 2), np.nan)
+        place[at_tick[own]] = view.xy[view.seen(own)]
+        place[at_tick[own[view.state[own] == UNKNOWN]]] = np.inf
+        return path_lengths(
+            place.take(at_tick, axis=0), view.xy, *view.scene.obstacles(self.through_walls), limit
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Near(_Focal, _Within):
+    """One within `radius` of the focal animal, and otherwise zero."""
+
+    def labels(self, view: View) -> list[str]:
+        return [f"near:{self.focal}"]
+
+    def covariate(self, view: View) -> Covariate:
+        distance = self._distances(view, reach(self._radius()))
+        return counted(np.isfinite(distance).view(np.int8) - np.isnan(distance).view(np.int8))
+
+
+@dataclass(frozen=True, repr=False)
+class Distance(_Focal):
+    """The distance to the focal animal. It is missing while that animal is outside."""
+
+    def labels(self, view: View) -> list[str]:
+        return [f"distance:{self.focal}"]
+
+    def unit(self, steps: Steps) -> str:
+        return steps.unit(-1)
+
+    def covariate(self, view: View) -> Covariate:
+        return measured(self._distances(view, np.inf))

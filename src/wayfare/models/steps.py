@@ -1,0 +1,128 @@
+"""Tracks as steps, each one resting or moving."""
+
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from wayfare.arrays import Array, Index, run_starts
+from wayfare.errors import InputError
+from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
+from wayfare.tracks.tracks import Tracks
+
+
+class Steps:
+    """Arrays have one entry per fix, and describe the step that ends there."""
+
+    def __init__(
+        self, tracks: Tracks, threshold: float = 0.0, states: tuple[str, str] = ("rest", "move")
+    ) -> None:
+        self.tracks, self.schedule, self.threshold = tracks, tracks.schedule, threshold
+        known = self.schedule.follows & ~np.isnan(tracks.distance)
+        if not known.any():
+            raise InputError("There are no steps: no animal has two fixes in a row, one interval apart.")
+        self.state: Index = np.where(known, tracks.distance > threshold, UNKNOWN).astype(np.int8)
+
+        new_spot = tracks.inside & (tracks.distance != 0)
+        self.spot: Index = np.maximum(np.cumsum(new_spot) - 1, 0)
+        self.spots: Array = tracks.arena.clamp(tracks.xy[new_spot]) if tracks.arena else tracks.xy[new_spot]
+        self.scene = Scene(
+            ids=tracks.ids,
+            interval=self.schedule.interval,
+            floor=tracks.arena.polygon if tracks.arena else _box_round(self.spots),
+            arena=tracks.arena,
+            zones=tracks.zones,
+            unzoned=self._leaves_zones(),
+            states=states,
+        )
+
+    def _leaves_zones(self) -> bool:
+        if self.tracks.zones is None:
+            return False
+        nowhere = self.tracks.zones.locate(self.spots) < 0
+        if nowhere.all():
+            raise InputError("No fix is in any zone. Check that the zones have the fixes' unit and origin.")
+        return bool(nowhere.any())
+
+    def position(self, rows: Index) -> Array:
+        """Within the arena."""
+        return self.spots.take(self.spot[rows], axis=0)
+
+    def ending_in(self, state: int) -> Index:
+        """The rows whose step is in this state; there must be some."""
+        rows = np.flatnonzero(self.state == state)
+        if not len(rows) and state == MOVE:
+            raise InputError(
+                f"There are no moving steps: none is longer than the rest threshold, {self.threshold:g}. "
+                "Lower --rest-threshold, or check the x and y columns."
+            )
+        if not len(rows):
+            raise InputError(
+                f"There are no resting steps: all are longer than the rest threshold, {self.threshold:g}. "
+                "Give the longest step that counts as rest with --rest-threshold."
+            )
+        return rows
+
+    @cached_property
+    def scale(self) -> float:
+        """The standard length of default priors: the root mean square of moving steps, per axis."""
+        moving = self.tracks.distance[self.state == MOVE]
+        return float(np.sqrt(np.mean(moving**2) / 2)) if len(moving) else self.threshold or 1.0
+
+    def unit(self, length: float = 0, time: float = 0) -> str:
+        """The label of length^length · time^time, such as mm/s^1.5."""
+        powers = [(self.tracks.unit, length), (self.tracks.time_unit, time)]
+        above, below = (
+            [name + f"^{abs(power):g}" * (abs(power) != 1) for name, power in powers if power * side > 0]
+            for side in (1, -1)
+        )
+        return "/".join([" ".join(above) or "1" * bool(below), *below])
+
+    @cached_property
+    def view(self) -> View:
+        tracks = self.tracks
+        return View(
+            scene=self.scene,
+            animal=tracks.animal,
+            tick=self.schedule.tick,
+            state=self.state,
+            dwell=self._dwell(),
+            spot=self.spot,
+            spots=self.spots,
+            columns=tracks.columns,
+        )
+
+    def _dwell(self) -> Index:
+        """A bout lasts through missed fixes if the state is the same on both sides, and a rester has not moved."""
+        elapsed = self.schedule.elapsed
+        rows = np.flatnonzero(self.state != UNKNOWN)
+        state = self.state[rows]
+        breaks = np.cumsum((elapsed == 0) | ~self.tracks.inside)[rows]
+        strays = np.cumsum(self.tracks.distance > self.threshold)[rows] * (state == REST)
+        starts = run_starts(state, breaks, strays)
+        clock = np.cumsum(elapsed)[rows]
+        dwell = np.ones(len(elapsed), np.int64)
+        dwell[rows] = clock - clock[starts][np.cumsum(starts) - 1] + 1
+        return dwell
+
+    @cached_property
+    def _loops(self) -> tuple[Index, Index, Index]:
+        """The rows with a known state, and for each animal and period, where they start and how many they are."""
+        rows = np.flatnonzero(self.state != UNKNOWN)
+        first = np.flatnonzero(run_starts(self.tracks.animal[rows], self.schedule.period[rows]))
+        return rows, first, np.diff(first, append=len(rows))
+
+    def shifted(self, rng: np.random.Generator) -> View:
+        """A view in which others see each track shifted circularly in time, by its own amount in each period."""
+        rows, first, count = self._loops
+        shift = rng.integers(count)
+        lengths, offsets = np.column_stack([count - shift, shift]), np.column_stack([shift, shift - count])
+        stand_in = np.arange(len(self.state))
+        stand_in[rows] = rows[np.arange(len(rows)) + offsets.ravel().repeat(lengths.ravel())]
+        return self.view.shifted(stand_in)
+
+
+def _box_round(xy: Array) -> shapely.Polygon:
+    low, high = xy.min(axis=0), xy.max(axis=0)
+    margin = 0.01 * (high - low).max() or 1.0
+    return shapely.box(*(low - margin), *(high + margin))

@@ -1,0 +1,63 @@
+"""Parameter values for a simulation."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from wayfare.arrays import Array
+from wayfare.errors import InputError, unknown
+from wayfare.inference.parameters import Field
+
+
+class Values:
+    """Hands each value to the part that asks for it, and notices those that none does."""
+
+    def __init__(self, given: Mapping[str, Any], rng: np.random.Generator) -> None:
+        self._given, self._rng = given, rng
+        self._asked: dict[str, None] = {}
+
+    def __contains__(self, name: str) -> bool:
+        self._asked[name] = None
+        return name in self._given
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise InputError(
+                f"Simulating this model needs a value for {name}. Give it with --set '{name}=VALUE'."
+            )
+        return self._given[name]
+
+    def number(
+        self, name: str, low: float = -math.inf, high: float = math.inf, default: float | None = None
+    ) -> float:
+        value = self[name] if name in self or default is None else default
+        if not isinstance(value, Real | float) or not (low <= float(value) <= high and math.isfinite(value)):
+            raise InputError(f"{name} must be a number from {low:g} to {high:g}; got {value!r}.")
+        return float(value)
+
+    def positive(self, name: str) -> float:
+        if (value := self.number(name, 0)) == 0:
+            raise InputError(f"{name} must be above zero.")
+        return value
+
+    def coefficients(self, field: Field) -> Array:
+        """As given, whole or by member; else drawn from their prior; and zero if that is not given either."""
+        drawn = np.zeros(field.size)
+        if any([scalar.name in self for scalar in field.hyper]):  # noqa: C419 - each must be asked for
+            drawn = field.draw([self.number(s.name, s.low, s.high) for s in field.hyper], self._rng)
+        if field.members:
+            return np.array(
+                [self.number(name, default=value) for name, value in zip(field.members, drawn, strict=True)]
+            )
+        values = np.asarray(self[field.name], float) if field.name in self else drawn
+        if values.shape != drawn.shape or not np.isfinite(values).all():
+            raise InputError(f"{field.name} needs a function of (x, y), or {field.size} finite coefficients.")
+        return values
+
+    def check_all_used(self, names: Mapping[str, Any]) -> None:
+        for name in names:
+            if name not in self._asked:
+                raise unknown("parameter", name, self._asked)

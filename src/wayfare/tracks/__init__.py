@@ -1,0 +1,1 @@
+"""Reading, validating and projecting fixes, and cutting them into bursts. Knows nothing of models."""
