@@ -1,0 +1,130 @@
+"""Effective draws per CPU second on the real ant colony: wayfare beside each baseline, in one run.
+
+python -m benchmarks.colony [--quick] [PART ...]
+"""
+
+import argparse
+import os
+import platform
+import time
+from dataclasses import replace
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import wayfare as wf
+from reference import gibbs
+from wayfare.inference.diagnostics import Diagnostics
+
+ANTS = Path(os.environ.get("WAYFARE_DATA", "../shared")) / "data" / "ants"
+# Straight-line distances, which the plain samplers use, make the two posteriors the same.
+PAPER = wf.preset("colony-2017", zones=True, focal="Que", radius=12, through_walls=True)
+TWO_SURFACES = wf.Langevin(potential=wf.Surface(), motility=wf.Surface(), noise="gaussian")
+
+
+def smallest_ess(draws):
+    """The smallest bulk or tail effective sample size among the scalars, each (chains, draws)."""
+    found = Diagnostics.of(np.stack([values for values in draws.values() if values.ndim == 2], axis=-1))
+    return float(np.nanmin([found.ess_bulk, found.ess_tail]))
+
+
+def timed(job):
+    started = time.process_time()
+    result = job()
+    return result, time.process_time() - started
+
+
+def ours(model, tracks, options):
+    """From tracks in memory to a converged fit, at the default settings but for one worker and no null bands."""
+    runs = []
+    for seed in range(options.repeats + 1):  # the first run loads the kernels, and is not counted
+        fit, seconds = timed(lambda seed=seed: wf.fit(model, replace(tracks), seed=seed, shifts=0, workers=1, progress=False, max_seconds=options.seconds if options.quick or not seed else 900))
+        runs.append((smallest_ess(fit.draws), seconds))
+    return fit, runs[1:]
+
+
+def last_draw(fit):
+    return {name: values[0, -1] for name, values in fit.draws.items()}
+
+
+def run_gibbs(parts, seconds):
+    """Its set-up and warm-up are free: it starts from one of wayfare's draws."""
+    rng = np.random.default_rng(0)
+    each = timed(lambda: gibbs.run(parts, 5, rng))[1] / 5
+    draws, spent = timed(lambda: gibbs.run(parts, max(20, int(seconds / each)), rng))
+    return smallest_ess({name: values[None] for name, values in draws.items()}), spent
+
+
+def probit(tracks, options):
+    fit, runs = ours(wf.Transitions(PAPER.transitions), tracks, options)
+    parts = gibbs.starting_and_stopping(tracks, 12, "Que", fit.model.priors, last_draw(fit))
+    return "Starting and stopping", runs, "Albert-Chib Gibbs", run_gibbs(parts, options.seconds)
+
+
+def whole(tracks, options):
+    fit, runs = ours(PAPER, tracks, options)
+    priors, start = fit.model.priors, last_draw(fit)
+    basis = fit.model.states["move"].potential.basis(fit.steps.scene)
+    parts = [
+        gibbs.Moving(tracks, basis, priors, start),
+        gibbs.Returning(tracks, priors, start),
+        *gibbs.starting_and_stopping(tracks, 12, "Que", priors, start),
+    ]
+    return "colony-2017, whole", runs, "plain Gibbs", run_gibbs(parts, options.seconds)
+
+
+def moving(tracks, options):
+    from benchmarks.peers import numpyro_nuts
+
+    fit, runs = ours(TWO_SURFACES, tracks, options)
+    draws, seconds = numpyro_nuts(fit, 3 * options.seconds)
+    return "Moving, two surfaces", runs, "NumPyro NUTS", (smallest_ess(draws), seconds)
+
+
+def kernel(tracks, options):
+    from benchmarks.peers import nutpie_nuts, own_nuts, whitened
+
+    density, size = whitened(TWO_SURFACES, tracks)
+    count = 20 if options.quick else 1000
+
+    def measure(sampler, seed):
+        draws, seconds = timed(lambda: sampler(density, size, count, seed))
+        return smallest_ess(dict(enumerate(draws.T[:, None]))), seconds
+
+    return "NUTS alone", [measure(own_nuts, seed) for seed in range(options.repeats)], "nutpie", measure(nutpie_nuts, 0)
+
+
+PARTS = {"probit": (probit, None), "whole": (whole, None), "moving": (moving, "numpyro"), "kernel": (kernel, "nutpie")}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    parser.add_argument("--quick", action="store_true", help="check that it runs; the figures mean little")
+    options = parser.parse_args()
+    options.repeats, options.seconds = (1, 2) if options.quick else (3, 120)
+    if hasattr(os, "sched_setaffinity"):  # one core for every sampler, so that none pays for idle threads
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    tracks = wf.read(ANTS / "colony.csv.gz", arena=ANTS / "nest.geojson", zones=ANTS / "chambers.geojson", outside=(199, 0))
+    packages = [name for name in ("wayfare", "numpy", "numba", "numpyro", "jax", "nutpie") if find_spec(name)]
+    print(f"Python {platform.python_version()},", ", ".join(f"{name} {version(name)}" for name in packages))
+    print("\n| Part | wayfare, per CPU second (range) | Baseline | Its rate | Ratio |\n|---|---|---|---|---|")
+    for part, needs in (PARTS[name] for name in options.parts):
+        if needs and not find_spec(needs):
+            print(f"| {part.__name__} | skipped: {needs} is not installed | | | |")
+            continue
+        with threadpool_limits(1):
+            name, runs, baseline, (ess, seconds) = part(tracks, options)
+        rates = [ess / seconds for ess, seconds in runs]
+        print(
+            f"| {name} | {np.median(rates):,.1f} ({min(rates):,.1f} to {max(rates):,.1f}) | {baseline} "
+            f"| {ess / seconds:.3g} ({ess:.0f} in {seconds:.0f} s) | {np.median(rates) * seconds / ess:,.1f}× |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+"""Other samplers on wayfare's densities."""
+
+import time
+
+import numpy as np
+from scipy import linalg, special
+
+from reference import plain
+from wayfare.inference.chain import Chain, Plan
+from wayfare.inference.laplace import find_mode
+
+
+def numpyro_nuts(fit, seconds):
+    """NUTS on the per-step density of a fit with two surfaces and Gaussian noise, for about `seconds`.
+
+    Compiling and warm-up are free, and it starts from wayfare's last draw with the posterior's own variances
+    as its metric. Returns the draws of the scalars, and the CPU seconds that they took.
+    """
+    import jax
+    import jax.numpy as jnp
+    from numpyro.infer.hmc import hmc
+
+    jax.config.update("jax_enable_x64", True)
+    scene, priors = fit.steps.scene, fit.model.priors
+    basis = fit.model.potential.basis(scene)
+    steps, adjacency = plain.moving_steps(fit.tracks, basis), basis.adjacency().tocoo()
+    degree = adjacency.sum(axis=1)
+    spectrum = linalg.eigvalsh(adjacency.toarray() / np.sqrt(np.outer(degree, degree)))
+
+    def rows(matrix, columns):
+        return matrix[np.arange(len(columns))[:, None], columns].toarray()
+
+    now, before = steps.at_now.indices.reshape(-1, 9), steps.at_before.indices.reshape(-1, 9)
+    data = {
+        "now": now,
+        "before": before,
+        "at_now": rows(steps.at_now, now),
+        "at_before": rows(steps.at_before, before),
+        "slopes": np.stack([rows(slope, before) for slope in steps.slopes], axis=1),
+    } | {name: getattr(steps, name) for name in ("step", "last", "gap", "away")}
+
+    def unconstrain(name, values):
+        return special.logit(values) if name.endswith("rho") else np.log(values) if logged(name) else values
+
+    def logged(name):
+        return name in priors and name != "wall_push"
+
+    def log_density(z, data):
+        x = {k: jax.nn.sigmoid(v) if k.endswith("rho") else jnp.exp(v) if logged(k) else v for k, v in z.items()}
+        log_now, log_before = (
+            jnp.log(x["motility"] * scene.interval**1.5) + (data[f"at_{k}"] * x["motility_surface"][data[k]]).sum(axis=1)
+            for k in ("now", "before")
+        )
+        residual = (
+            data["step"] * jnp.exp(-log_now)[:, None]
+            - (1 - x["beta"] * scene.interval) * data["last"] * jnp.exp(-log_before)[:, None]
+            + (data["slopes"] * x["potential"][data["before"]][:, None]).sum(axis=2)
+            - (x["wall_push"] * jnp.exp(-x["wall_decay"] * data["gap"]))[:, None] * data["away"]
+        )
+        total = -0.5 * (residual**2).sum() - 2 * log_now.sum() + z["beta"]
+        total -= 0.5 * sum(((x[k] - priors[k].mean) / priors[k].sd) ** 2 for k in ("beta", "wall_push"))
+        total -= 0.5 * sum(((z[k] - np.log(priors[k].median)) / priors[k].log_sd) ** 2 for k in ("motility", "wall_decay"))
+        for name in ("potential", "motility_surface"):
+            field, tau, rho, prior = x[name], x[f"{name}_tau"], x[f"{name}_rho"], priors[f"{name}_tau"]
+            rough = degree @ field**2 - rho * field[adjacency.row] @ field[adjacency.col]
+            total += (len(field) / 2 + prior.shape) * jnp.log(tau) - tau * (rough / 2 + prior.rate)
+            total += 0.5 * jnp.log1p(-rho * spectrum).sum() + jnp.log(rho * (1 - rho))
+        return total
+
+    known = {name: unconstrain(name, values) for name, values in sorted(fit.draws.items())}
+    variances = np.concatenate([np.ravel(values.var(axis=(0, 1))) for values in known.values()])
+    start, advance = hmc(potential_fn_gen=lambda data: lambda z: -log_density(z, data))
+    warm_up, data = int(np.clip(seconds / 20, 1, 20)), jax.device_put(data)
+    state = start(
+        {name: values[0, -1] for name, values in known.items()},
+        warm_up,
+        step_size=0.01,
+        inverse_mass_matrix=variances,
+        adapt_mass_matrix=False,
+        model_args=(data,),
+    )
+    advance = jax.jit(lambda state, data, advance=advance: advance(state, (data,)))
+    for _ in range(warm_up + 1):
+        state = jax.block_until_ready(advance(state, data))
+    history, started = [], time.process_time()
+    while time.process_time() - started < seconds or len(history) < 8:
+        state = jax.block_until_ready(advance(state, data))
+        history.append(state.z)
+    spent = time.process_time() - started
+    return {name: np.array([[z[name] for z in history]]) for name in priors}, spent
+
+
+def whitened(model, tracks):
+    """The posterior given the smoothing parameters, in coordinates whitened by its Laplace approximation."""
+    steps = model.steps(tracks)
+    (block,) = model.resolve(steps).blocks(steps)
+    return find_mode(block.target.posterior), block.target.posterior.size
+
+
+def own_nuts(density, size, count, seed):
+    chain = Chain(Plan(density, None), np.random.default_rng(seed))
+    return np.array([chain.advance() or chain.u for _ in range(count + count // 10)])[-count:]
+
+
+def nutpie_nuts(density, size, count, seed):
+    """With its default adaptation, and as long a warm-up as wayfare's kernel has."""
+    import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
+
+    model = from_pyfunc(
+        size,
+        lambda: lambda u, **_: density(u),
+        lambda *_: lambda u, **_: {"u": u},
+        [np.dtype(float)],
+        [(size,)],
+        ["u"],
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(size),
+    )
+    trace = nutpie.sample(model, draws=count, tune=max(count // 10, 20), chains=1, cores=1, seed=seed, progress_bar=False)
+    return trace.posterior["u"].values[0]
