@@ -6,7 +6,7 @@ their white coordinates. The last is what lets smoothing parameters mix.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -46,28 +46,37 @@ class Plan:
     mode: Conditional
     hyper: StudentT
     leaps: bool = False
+    step: float = 0.5
 
     @classmethod
     @np.errstate(all="ignore")
     def make(cls, mode: Conditional, rng: np.random.Generator) -> "Plan":
-        hyper = _match_evidence(mode.laplace, mode.psi, rng)
+        hyper = _match_evidence(mode.laplace, StudentT(mode.psi, 0.5 * np.eye(len(mode.psi)), 5), rng)
         pilot, misfits = Chain(cls(mode, hyper), rng), []
-        for _ in range(4):
+        for _ in range(8):
             for given, u, log_proposal in (pilot.propose() for _ in range(16)):
                 misfits.append(given.value(given.position(u)) - log_proposal)
             weights = softmax(np.nan_to_num(misfits, nan=-np.inf, neginf=-np.inf))
-            if not weights @ weights < 1.6 / len(weights):  # importance weights too uneven
-                return cls(mode, hyper)
+            if not weights @ weights < 1.5 / len(weights):  # importance weights too uneven
+                return pilot.plan.refined(rng)
         return cls(mode, hyper, leaps=True)
+
+    def refined(self, rng: np.random.Generator) -> "Plan":
+        """A plan without leaps, expanded round the draws of a short chain instead of the mode."""
+        pilot = Chain(replace(self, leaps=False), rng)
+        points = [pilot.advance() or pilot.z for _ in range(50)][18:]
+        laplace = Laplace(self.mode.laplace.posterior, *points)
+        hyper = _match_evidence(laplace, self.hyper, rng)
+        return Plan(laplace.given(hyper.mean), hyper, step=pilot.step)
 
     @property
     def warm_up(self) -> int:
         return 20 if self.leaps else 100
 
 
-def _match_evidence(laplace: Laplace, psi: Array, rng: np.random.Generator) -> StudentT:
+def _match_evidence(laplace: Laplace, proposal: StudentT, rng: np.random.Generator) -> StudentT:
     """Fit a proposal to psi's approximate posterior, by rounds of importance sampling."""
-    proposal = StudentT(psi, 0.5 * np.eye(len(psi)), 5)
+    psi = proposal.mean
     for _ in range(8 if len(psi) else 0):
         draws = np.array([proposal.draw(rng) for _ in range(40 * len(psi))])
         log_weights = [laplace.given(draw).log_evidence - proposal.log_density(draw) for draw in draws]
@@ -76,7 +85,7 @@ def _match_evidence(laplace: Laplace, psi: Array, rng: np.random.Generator) -> S
         trust = effective / (effective + len(psi))
         spread = trust * ((draws - mean).T * weights) @ (draws - mean)
         spread += (1 - trust) * 0.5 * proposal.root @ proposal.root.T
-        proposal = StudentT(mean, np.linalg.cholesky(spread), 5)
+        proposal = StudentT(mean, np.linalg.cholesky(0.85 * spread), 7)
         if effective > 0.5 * len(draws):
             break
     return proposal
@@ -88,7 +97,7 @@ class Chain:
     def __init__(self, plan: Plan, rng: np.random.Generator) -> None:
         self.plan, self.rng = plan, rng
         self.iterations = self.divergences = self.gradients = 0
-        self.step = 0.5
+        self.step = plan.step
         self._dof = 6 + plan.mode.laplace.posterior.size**2 / 2
         self._move_to(plan.mode, np.zeros(plan.mode.laplace.posterior.size), -math.inf)
         with np.errstate(all="ignore"):

@@ -13,6 +13,7 @@ class Envelope(NamedTuple):
     """A layout of a symmetric matrix: each row of the lower triangle, from its first non-zero on.
 
     A Cholesky factor has no entry outside it, so one layout serves every matrix of a pattern.
+    Rows start at the same column in fours, so that they can be factored together.
     """
 
     order: Index  # the original row at each position
@@ -34,6 +35,7 @@ class Envelope(NamedTuple):
         position, entries = np.argsort(order), pattern.tocoo()
         first = np.arange(len(order))
         np.minimum.at(first, position[entries.row], position[entries.col])
+        first = np.minimum.reduceat(first, np.arange(0, len(order), 4)).repeat(4)[: len(order)]
         return cls(order, np.append(0, np.cumsum(np.arange(len(order)) - first + 1)))
 
     def slots(self, matrix: sparse.coo_array) -> tuple[Index, Array]:
@@ -75,16 +77,38 @@ def _dot(a: Array, i: int, b: Array, j: int, n: int) -> float:
     return total
 
 
+@inline
+def _eliminate_four(entries: Array, bounds: Index, top: int) -> None:
+    """Factor four rows as far as column `top`, the first one's diagonal. Together they hide each other's latency."""
+    width = bounds[top + 1] - 1 - bounds[top]
+    for offset in range(width):
+        j = top - width + offset
+        pivot = bounds[j + 1] - 1
+        n = min(offset, pivot - bounds[j])
+        a, b = np.uint64(bounds[top] + offset - n), np.uint64(bounds[top + 1] + offset - n)
+        c, d = np.uint64(bounds[top + 2] + offset - n), np.uint64(bounds[top + 3] + offset - n)
+        above, end = np.uint64(pivot - n), np.uint64(n)
+        sum_a, sum_b, sum_c, sum_d = 0.0, 0.0, 0.0, 0.0
+        for k in range(end):
+            sum_a += entries[a + k] * entries[above + k]
+            sum_b += entries[b + k] * entries[above + k]
+            sum_c += entries[c + k] * entries[above + k]
+            sum_d += entries[d + k] * entries[above + k]
+        for at, total in ((a + end, sum_a), (b + end, sum_b), (c + end, sum_c), (d + end, sum_d)):
+            entries[at] = (entries[at] - total) * entries[pivot]
+
+
 @kernel
 def _factor(entries: Array, bounds: Index) -> float:
     """Leaves the reciprocal of each diagonal entry in its place."""
-    log_det = 0.0
-    for i in range(len(bounds) - 1):
-        diagonal = bounds[i + 1] - 1
-        for at in range(bounds[i], diagonal):
-            j = i - (diagonal - at)
-            pivot = bounds[j + 1] - 1
-            n = min(at - bounds[i], pivot - bounds[j])
+    log_det, size = 0.0, len(bounds) - 1
+    for i in range(size):
+        diagonal, in_four = bounds[i + 1] - 1, i < size - size % 4
+        if in_four and i % 4 == 0:
+            _eliminate_four(entries, bounds, i)
+        for at in range(diagonal - i % 4 if in_four else bounds[i], diagonal):
+            pivot = bounds[i - (diagonal - at) + 1] - 1
+            n = min(at - bounds[i], pivot - bounds[i - (diagonal - at)])
             entries[at] = (entries[at] - _dot(entries, at - n, entries, pivot - n, n)) * entries[pivot]
         square = entries[diagonal] - _dot(entries, bounds[i], entries, bounds[i], diagonal - bounds[i])
         entries[diagonal] = 1 / np.sqrt(square)

@@ -1,6 +1,9 @@
 """The Gaussian approximation that every sampler move is built on, and the search for its centre."""
 
+import math
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy import optimize, sparse
@@ -11,19 +14,22 @@ from wayfare.inference.posterior import Posterior
 
 
 class Laplace:
-    """The posterior's non-Gaussian factor, expanded to second order round `centre`.
+    """The posterior's non-Gaussian factor, expanded to second order round a point.
 
+    Given several points, it averages the expansion over them, which suits a skewed posterior better.
     The fields' priors are kept exact, so one expansion serves every value of their hyperparameters.
     """
 
-    def __init__(self, posterior: Posterior, centre: Array) -> None:
-        self.posterior, self.centre = posterior, centre
-        self.value, self.gradient = posterior(centre)
-        information, matrices = posterior.information(centre), posterior.field_matrices()
+    def __init__(self, posterior: Posterior, *points: Array) -> None:
+        self.posterior, self.centre = posterior, np.mean(points, axis=0)
+        self.value, self.gradient = (np.mean(parts, axis=0) for parts in zip(*map(posterior, points), strict=True))
+        some = points[:: math.ceil(len(points) / 8)]
+        information = reduce(add, map(posterior.information, some)) / len(some)
+        matrices = posterior.field_matrices()
         self.layout = Envelope.of(sparse.csr_array(sum(map(abs, matrices), abs(information))))
         self._information = self.layout.pack(information)
         self._slots = [self.layout.slots(matrix) for matrix in matrices]
-        stacked = sparse.vstack([sparse.csr_array((0, len(centre))), *matrices], format="csr")
+        stacked = sparse.vstack([sparse.csr_array((0, posterior.size)), *matrices], format="csr")
         self._stacked = stacked.data, stacked.indices.astype(np.uint32), stacked.indptr.astype(np.uint32)
 
     def prior_slope(self, weights: Array, z: Array) -> Array:

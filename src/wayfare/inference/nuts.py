@@ -44,6 +44,8 @@ def transition(density: Density, point: Point, step: float, rng: np.random.Gener
     momentum = rng.standard_normal(len(point.u))
     path = _Path(density, point.value - 0.5 * (momentum @ momentum), rng)
     tree, other_end = _Tree(momentum, momentum, point, momentum, point, 0.0), point
+    # In many dimensions a path turns back only after π, and the doubling that would find that out is wasted.
+    longest = 2.0 if len(momentum) > 50 else math.inf
     for depth in range(_MAX_DEPTH):
         if rng.random() < 0.5:
             tree, other_end, step = (
@@ -55,7 +57,7 @@ def transition(density: Density, point: Point, step: float, rng: np.random.Gener
         if more is None:
             break
         turned, tree = _turns(tree, more), _join(tree, more, tree.log_weight, rng)
-        if turned:
+        if turned or path.gradients * abs(step) > longest:
             break
     return tree.chosen, Info(path.acceptance / path.gradients, path.gradients, path.diverged)
 

@@ -18,6 +18,7 @@ from wayfare.space.basis import Basis, Indicators, Located
 PHI, PUSH, DECAY, DOF, FIRST_COEFFICIENT = range(5)
 _CHUNK = 8192  # steps whose features fit in the cache together
 _WALL_NODES = 32
+_LINKED = 6  # the longest step, in knot spacings, whose two ends the information matrix links
 
 
 class Chunk(NamedTuple):
@@ -90,9 +91,9 @@ class PerStep:
             yield Chunk(table, *(Located(piece, table[u], table[u + 1]) for piece, u in rows))
 
     def information(self, y: Array) -> sparse.csr_array:
-        """Fisher's information, treating motility as the same at both ends of the step before.
+        """Fisher's information, with each step's location part weighted by its observed curvature.
 
-        That keeps it banded. The location part weights each step by its observed curvature.
+        To keep it banded, motility is treated as the same at both ends of a very long step.
         """
         inverse_dof = self._inverse_dof(y)
         scale = 4 / (1 + 4 * inverse_dof)
@@ -100,6 +101,7 @@ class PerStep:
         with_dof = self.heavy_tails / ((half + 1) * (half + 2))
         of_dof = self.heavy_tails * self.n * (with_dof / (2 * half**2) - with_dof**2 / scale)
         parts = [sparse.csr_array(([of_dof], ([DOF], [DOF])), shape=(self.size, self.size))]
+        slow_columns = self.slow.start + self.motility.columns
         for table, now, before, hill in self.chunks():
             values, values_before = self.motility.values(now), self.motility.values(before)
             w = np.exp(self.motility.combine(y[self.slow], now, values))
@@ -108,19 +110,23 @@ class PerStep:
             carried = table[BEFORE_DX : BEFORE_DX + 2] * w_before
             off_wall = table[AWAY_X : AWAY_X + 2] * np.exp(-y[DECAY] * table[GAP])
             drift = y[PUSH] * off_wall - self.potential.combine(y[self.hill], hill, slopes)
-            squared = ((table[DX : DX + 2] * w - y[PHI] * carried - drift) ** 2).sum(axis=0)
+            mean = y[PHI] * carried + drift
+            squared = ((table[DX : DX + 2] * w - mean) ** 2).sum(axis=0)
+            far = np.hypot(*table[BEFORE_DX : BEFORE_DX + 2]) > _LINKED * self.motility.spacing
+            values_now = np.where(far, values_before, values)
             location = [
                 (
                     np.stack([-carried, -off_wall, y[PUSH] * table[GAP] * off_wall], axis=1),
                     None,
                     np.arange(3),
                 ),
-                (drift[:, None] * values_before, before.piece, self.slow.start + self.motility.columns),
+                (mean[:, None] * values_now, np.where(far, before.piece, now.piece), slow_columns),
+                (-y[PHI] * carried[:, None] * values_before, before.piece, slow_columns),
                 (slopes, hill.piece, self.hill.start + self.potential.columns),
             ]
             spread = [
                 (np.full((1, 1, len(w)), with_dof / scale), None, np.array([DOF])),
-                (values[None], now.piece, self.slow.start + self.motility.columns),
+                (values[None], now.piece, slow_columns),
             ]
             parts.append(gram(location, self.size, (1 + 2 * inverse_dof) / (1 + inverse_dof * squared) ** 2))
             parts.append(scale * gram(spread, self.size))

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import log_ndtr
 
-from wayfare.arrays import Array, Index, Mask, distinct_rows, inline, kernel, run_bounds
+from wayfare.arrays import Array, Index, Mask, distinct_rows, kernel, run_bounds
 from wayfare.inference.design import Design
 from wayfare.inference.posterior import Likelihood
 
-_REACH, _CELLS_PER_UNIT = 12, 64
+_LOW, _HIGH, _CELLS_PER_UNIT = -20, 10, 64  # of the table of log Φ
 
 
 class Covariate(NamedTuple):
@@ -73,19 +73,16 @@ class Probit(Likelihood):
         return cls(design, event[example], np.bincount(number).astype(float)), number
 
     def __call__(self, x: Array) -> tuple[float, Array]:
-        slopes = self.design.dot(x)
-        return _sum_and_slopes(slopes, self.sign, self.weight, _log_cdf_table()), self.design.transpose_dot(
-            slopes
-        )
+        value, slopes = _sum_and_slopes(self.design.dot(x), self.sign, self.weight, _log_cdf_table())
+        return value, self.design.transpose_dot(slopes)
 
     def value(self, x: Array) -> float:
-        return _sum_and_slopes(self.design.dot(x), self.sign, self.weight, _log_cdf_table())
+        return _sum_and_slopes(self.design.dot(x), self.sign, self.weight, _log_cdf_table())[0]
 
     def slope_and_curvature(self, x: Array) -> tuple[Array, Array]:
         """The first derivative, and minus the second, of one row's log likelihood by its predictor."""
         predictor = self.design.dot(x)
-        slope = predictor.copy()
-        _sum_and_slopes(slope, self.sign, np.ones(len(slope)), _log_cdf_table())
+        slope = _sum_and_slopes(predictor, self.sign, np.ones(len(predictor)), _log_cdf_table())[1]
         return slope, np.clip(slope * (slope + predictor), 0, 1)
 
     def information(self, x: Array) -> sparse.sparray:
@@ -95,34 +92,28 @@ class Probit(Likelihood):
 @cache
 def _log_cdf_table() -> Array:
     """Cubic Hermite pieces of log Φ, good to 1e-10."""
-    t = np.linspace(-_REACH, _REACH, 2 * _REACH * _CELLS_PER_UNIT + 1)
+    t = np.linspace(_LOW, _HIGH, (_HIGH - _LOW) * _CELLS_PER_UNIT + 1)
     value = log_ndtr(t)
     slope = np.exp(-0.5 * t**2 - value) / np.sqrt(2 * np.pi) / _CELLS_PER_UNIT
     rise, start, end = np.diff(value), slope[:-1], slope[1:]
     return np.column_stack([value[:-1], start, 3 * rise - 2 * start - end, start + end - 2 * rise])
 
 
-@inline
-def _log_cdf(t: float, table: Array) -> tuple[float, float]:
-    """log Φ(t) and its derivative."""
-    if -_REACH <= t < _REACH - 1:
-        at = (t + _REACH) * _CELLS_PER_UNIT
-        i = np.uint64(at)
-        f, b, c, d = at - i, table[i, 1], table[i, 2], table[i, 3]
-        return table[i, 0] + f * (b + f * (c + f * d)), (b + f * (2 * c + 3 * f * d)) * _CELLS_PER_UNIT
-    if t > 0:
-        return 0.0, 0.0
-    r = 1 / (t * t)
-    mills = (1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r * (1 - 9 * r))))) / -t
-    return -0.5 * t * t + np.log(mills / np.sqrt(2 * np.pi)), 1 / mills
-
-
 @kernel
-def _sum_and_slopes(predictor: Array, sign: Array, weight: Array, table: Array) -> float:
-    """The log likelihood. Each predictor is replaced by the derivative by it."""
-    total = 0.0
+def _sum_and_slopes(predictor: Array, sign: Array, weight: Array, table: Array) -> tuple[float, Array]:
+    """The log likelihood, and its derivative by each predictor.
+
+    Below the table, log Φ goes on as a parabola: rows that are less likely than 1e-88 are approximate.
+    """
+    total, slopes = 0.0, np.empty(len(predictor))
     for i in range(len(predictor)):
-        value, slope = _log_cdf(sign[i] * predictor[i], table)
-        total += weight[i] * value
-        predictor[i] = weight[i] * sign[i] * slope
-    return total
+        t = sign[i] * predictor[i]
+        at = ((t if t < _HIGH - 1 else _HIGH - 1.0) - _LOW) * _CELLS_PER_UNIT
+        at, beyond = (at, 0.0) if at > 0 else (0.0, t - _LOW)
+        cell = np.int64(at)
+        f, row = at - cell, np.uint64(cell)
+        b, c, d = table[row, 1], table[row, 2], table[row, 3]
+        slope = (b + f * (2 * c + 3 * f * d)) * _CELLS_PER_UNIT
+        total += weight[i] * (table[row, 0] + f * (b + f * (c + f * d)) + beyond * (slope - 0.5 * beyond))
+        slopes[i] = weight[i] * sign[i] * (slope - beyond)
+    return total, slopes
