@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, special
 
 from reference import plain
-from wayfare.inference.chain import Chain, Plan
+from wayfare.inference import nuts
 from wayfare.inference.laplace import find_mode
 
 
@@ -98,8 +98,14 @@ def whitened(model, tracks):
 
 
 def own_nuts(density, size, count, seed):
-    chain = Chain(Plan(density, None), np.random.default_rng(seed))
-    return np.array([chain.advance() or chain.u for _ in range(count + count // 10)])[-count:]
+    rng, step, draws, warm_up = np.random.default_rng(seed), 0.5, [], max(count // 10, 20)
+    start = rng.standard_normal(size)
+    point = nuts.Point(start, *density(start))
+    for iteration in range(1, warm_up + count + 1):
+        point, info = nuts.transition(density, point, step, rng)
+        step = nuts.adapted(step, info, iteration) if iteration <= warm_up else step
+        draws.append(point.u)
+    return np.array(draws[warm_up:])
 
 
 def nutpie_nuts(density, size, count, seed):

@@ -58,14 +58,17 @@ class Plan:
                 misfits.append(given.value(given.position(u)) - log_proposal)
             weights = softmax(np.nan_to_num(misfits, nan=-np.inf, neginf=-np.inf))
             if not weights @ weights < 1.5 / len(weights):  # importance weights too uneven
-                return pilot.plan.refined(rng)
+                return cls(mode, hyper).refined(rng)
         return cls(mode, hyper, leaps=True)
 
+    @np.errstate(all="ignore")
     def refined(self, rng: np.random.Generator) -> "Plan":
         """A plan without leaps, expanded round the draws of a short chain instead of the mode."""
-        pilot = Chain(replace(self, leaps=False), rng)
-        points = [pilot.advance() or pilot.z for _ in range(50)][18:]
-        laplace = Laplace(self.mode.laplace.posterior, *points)
+        pilot, points = Chain(replace(self, leaps=False), rng), []
+        for _ in range(50):
+            pilot.advance()
+            points.append(pilot.z)
+        laplace = Laplace(self.mode.laplace.posterior, *points[18:])
         hyper = _match_evidence(laplace, self.hyper, rng)
         return Plan(laplace.given(hyper.mean), hyper, step=pilot.step)
 
@@ -144,8 +147,7 @@ class Chain:
         self._move_to(self.given, point.u, point.value)
         self.gradients += info.gradients
         if self.iterations <= self.plan.warm_up:
-            gain = 2 / (2 + self.iterations) ** 0.7
-            self.step = min(self.step * math.exp(gain * (info.acceptance - 0.85)), nuts.LONGEST_STEP)
+            self.step = nuts.adapted(self.step, info, self.iterations)
         else:
             self.divergences += info.diverged
 

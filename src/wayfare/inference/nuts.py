@@ -13,7 +13,7 @@ import numpy as np
 from wayfare.arrays import Array, kernel
 
 Density = Callable[[Array], tuple[float, Array]]
-LONGEST_STEP = 1.1  # three such steps make the half turn at which a standard normal's path stops
+_LONGEST_STEP = 1.1  # three such steps make the half turn at which a standard normal's path stops
 _MAX_DEPTH = 9
 
 
@@ -60,6 +60,11 @@ def transition(density: Density, point: Point, step: float, rng: np.random.Gener
         if turned or path.gradients * abs(step) > longest:
             break
     return tree.chosen, Info(path.acceptance / path.gradients, path.gradients, path.diverged)
+
+
+def adapted(step: float, info: Info, iteration: int) -> float:
+    """The next step of a warm-up, by stochastic approximation to an acceptance of 0.85."""
+    return min(step * math.exp(2 * (info.acceptance - 0.85) / (2 + iteration) ** 0.7), _LONGEST_STEP)
 
 
 class _Path:

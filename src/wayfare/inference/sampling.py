@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -80,10 +80,10 @@ class _Run:
     """The chains of one target, and what they have drawn."""
 
     def __init__(self, target: Target, seed: np.random.SeedSequence, chains: int, draws: int) -> None:
-        planning, *self._streams = map(np.random.default_rng, seed.spawn(chains + 1))
+        self._planning, *self._streams = map(np.random.default_rng, seed.spawn(chains + 1))
         self.target, self.draws = target, draws
         self.result: Sample | None = None
-        self._start(Plan.make(find_mode(target.posterior), planning))
+        self._start(Plan.make(find_mode(target.posterior), self._planning))
 
     def _start(self, plan: Plan) -> None:
         self.plan, self.goal, self.thin = plan, self.draws, 1
@@ -119,7 +119,7 @@ class _Run:
             self.result = result
             return True
         if self.plan.leaps and self.goal > self.draws:  # the approximation was worse than it looked
-            self._start(replace(self.plan, leaps=False))
+            self._start(self.plan.refined(self._planning))
             return False
         if self.goal == 2 * self.draws:
             self.history = [history[1::2] for history in self.history]

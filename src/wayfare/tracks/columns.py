@@ -52,7 +52,7 @@ def find_roles(header: list[str], named: Mapping[str, str | None]) -> dict[str, 
     """Map roles (id, time, date, and x, y or lon, lat) to columns. Those in `named` win."""
     roles = {}
     for role, wanted in named.items():
-        if wanted is not None:
+        if wanted:
             if not (column := _only(header, [wanted], role)):
                 raise unknown("column", wanted, header)
             roles[role] = column
@@ -72,4 +72,12 @@ def find_roles(header: list[str], named: Mapping[str, str | None]) -> dict[str, 
             raise InputError(f"Found no coordinates among the columns {header}. Name them with --x and --y.")
         roles |= {role: str(found[role]) for role in pair}
     found["time"] = found["time"] or (None if found["date"] else found["frame"])
-    return {role: column for role in ("id", "time", "date") if (column := found[role])} | roles
+    chosen = (role for role in ("id", "time", "date") if found[role] and named.get(role.replace("date", "time")) != "")
+    roles = {role: str(found[role]) for role in chosen} | roles
+    likely = [name for name in rest if re.search("time|date", plain(name))]
+    if likely and named.get("time") is None and not {"time", "date"} & roles.keys():
+        raise InputError(
+            f"Cannot tell whether one of the columns {likely} is the time of the fix. "
+            "Name it with --time, or give --time '' if rows are consecutive steps."
+        )
+    return roles

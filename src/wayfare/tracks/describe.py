@@ -1,11 +1,13 @@
 """What was read, in numbers and in words."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wayfare.arrays import distinct_rows, run_starts
+from wayfare.tracks.columns import plain
 from wayfare.tracks.tracks import Tracks
 
 
@@ -57,6 +59,9 @@ def remarks(tracks: Tracks) -> list[str]:
             f"Only {steps:,} of {pairs:,} pairs of fixes are {schedule.interval:g} {tracks.time_unit} apart. "
             "A continuous-time model fits such data better."
         )
+    alike = Counter(plain(name) for name in tracks.ids if any(map(str.isalpha, name)))
+    if twins := [name for name in tracks.ids if alike[plain(name)] > 1]:
+        notes.append(f"The IDs {twins[:6]} differ only in case or punctuation, and are taken as different animals.")
     if tracks.outside is None and len(tracks.ids) > 1:
         notes += _suspected_marker(tracks)
     return notes

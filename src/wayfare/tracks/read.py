@@ -1,5 +1,6 @@
 """From a file or a DataFrame to `Tracks`."""
 
+import unicodedata
 from collections import Counter
 from typing import Any
 
@@ -76,6 +77,11 @@ def read(
     if degrees:
         rows.drop("no fix (0, 0)", ~xy.any(axis=1) & ~absent)
     order = rows.in_order(animal, when, repeats_allowed=clock == "dates")
+    if "id" not in roles and rows.dropped["repeated time"] > len(order) / 4:
+        raise InputError(
+            f"Many times are repeated, and none of the columns {list(table)} is known to hold animal IDs. "
+            "Name it with --id."
+        )
     xy[absent] = np.nan
     xy, present = xy[order], ~absent[order]
     if not present.any():
@@ -142,7 +148,7 @@ class _Rows:
             where = ", ".join(
                 f"{cell!r} in {self.row_word} {at}" for at, cell in cells.head(5).astype("str").items()
             )
-            message = f"Cannot read {len(cells):,} cells of column {column!r} as {what}: {where}."
+            message = f"Cannot read the {what} in {len(cells):,} of the cells of column {column!r}: {where}."
             if len(cells) > max(3, 0.05 * len(failed)) or unreadable.all():
                 raise InputError(f"{message} Mend them, or name another column.")
             self.notes.append(message)
@@ -177,7 +183,7 @@ def _read_ids(column: pd.Series) -> tuple[np.ndarray, Index]:
         f"{value:.0f}" if isinstance(value, float) and value.is_integer() else str(value)
         for value in distinct
     ]
-    texts = [_unescaped(text.strip()) for text in texts]
+    texts = [_unescaped(unicodedata.normalize("NFC", text.strip())) for text in texts]
     ids = np.array(sorted(set(texts) - {""}), object)
     return ids, np.append(pd.Index(ids).get_indexer(texts), -1)[code]
 

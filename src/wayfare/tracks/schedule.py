@@ -64,5 +64,8 @@ def commonest(gaps: Array, tolerance: float) -> float:
     high = np.searchsorted(values, values * (1 + tolerance), side="right")
     best = np.argmax(below[high] - below[low])
     values, counts = values[low[best] : high[best]], counts[low[best] : high[best]]
-    exact = counts.max() > 0.9 * counts.sum()
-    return float(f"{values[counts.argmax()] if exact else np.average(values, weights=counts):.9g}")
+    middle = values[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]
+    # A rounded clock alternates between close values, such as 0.033 and 0.034, whose mean is the true one.
+    close = np.abs(values / middle - 1) <= 0.04
+    exact = counts[values == middle].sum() > 0.9 * counts[close].sum()
+    return float(f"{middle if exact else np.average(values[close], weights=counts[close]):.9g}")

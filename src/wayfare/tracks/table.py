@@ -46,7 +46,7 @@ def read_table(path: PathLike, named: Mapping[str, str | None]) -> tuple[pd.Data
                 sep=separator,
                 names=[*names, ""],  # the spare column catches rows with a cell too many
                 index_col=False,
-                dtype=dict.fromkeys(texts, "category"),
+                dtype=dict.fromkeys(texts, object),
                 keep_default_na=False,
                 na_values={name: [""] if name in texts else MISSING for name in [*names, ""]},
                 skipinitialspace=True,

@@ -12,53 +12,45 @@ from wayfare.tracks.tracks import Clock
 _DAY = 86400
 _DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})\b(.*)"
 _WHOLE_DATE = r"\d{4}[-/.]\d+[-/.]\d|\d+\W*[A-Za-z]{3,}\W*\d{2}|[A-Za-z]{3,}\W+\d+\W+\d{4}"
-_TIME_OF_DAY = r"\d+:\d\d(:\d\d([.,]\d+)?)?"
+_TIME_OF_DAY = r"\d+:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp]\.?[Mm]\.?|Z|UTC|[-+]\d\d:?\d\d)?"
+_NUMBER = r"[-+]?[\d\s,]*\.?[\d,]+([eE][-+]?\d+)?"
 
 
-def read_times(
-    time: pd.Series | None, date: pd.Series | None, day_first: bool | None
-) -> tuple[Array, Clock, bool]:
+def read_times(time: pd.Series | None, date: pd.Series | None, day_first: bool | None) -> tuple[Array, Clock, bool]:
     """The times (NaN where unreadable), their kind, and whether they are known to be in seconds."""
-    if (
-        time is not None
-        and date is not None
-        and _mostly(time.astype("str"), rf"\s*{_TIME_OF_DAY}\s*([AaPp]\.?[Mm]\.?|Z|UTC)?\s*")
-    ):
-        time = (as_text(date) + " " + as_text(time)).rename(date.name)
     column = date if time is None else time
     assert column is not None
-    if pd.api.types.is_timedelta64_dtype(column):
-        return column.dt.total_seconds().to_numpy(), "numbers", True
-    if pd.api.types.is_datetime64_any_dtype(column):
-        seconds = _seconds(pd.to_datetime(column, utc=True))
-    elif pd.api.types.is_numeric_dtype(column) or _mostly(
-        as_text(column), r"[-+]?[\d\s]*[.,]?\d+([.,]\d+|[eE][-+]?\d+)?", dotted_dates=False
-    ):
-        numbers = as_numbers(column)
-        if plain(str(column.name)) not in ("date", "datetime"):
-            return numbers, "numbers", False
-        if np.nanmin(numbers, initial=np.inf) > 1e7:  # 20230514
-            seconds = _read_dates(
-                pd.Series(numbers, column.index, name=column.name).map("{:.0f}".format), None
-            )
-        elif np.nanmin(numbers, initial=np.inf) > 20_000:  # a spreadsheet's day numbers
-            seconds = np.rint((numbers - 25569) * _DAY)
-        else:
-            return numbers, "numbers", False
-    elif _mostly(as_text(column), r"\d+:\d\d:\d\d([.,]\d+)?"):
+    if date is not None and _mostly(column, _TIME_OF_DAY):
+        column = (as_text(date) + " " + as_text(column)).rename(date.name)
+    if pd.api.types.is_timedelta64_dtype(column) or _mostly(column, r"\d+:\d\d:\d\d([.,]\d+)?"):
         elapsed = pd.to_timedelta(as_text(column).str.replace(",", "."), errors="coerce")
         return elapsed.dt.total_seconds().to_numpy(), "numbers", True
+    if pd.api.types.is_datetime64_any_dtype(column):
+        seconds = _seconds(pd.to_datetime(column, utc=True))
+    elif pd.api.types.is_numeric_dtype(column) or _mostly(column, _NUMBER):
+        numbers = as_numbers(column)
+        if (dated := _dates_in_numbers(numbers, column)) is None:
+            return numbers, "numbers", False
+        seconds = dated
     else:
         seconds = _read_dates(column, day_first)
     return seconds, "timestamps" if np.nansum(seconds % _DAY) else "dates", True
 
 
-def _mostly(text: pd.Series, pattern: str, dotted_dates: bool = True) -> bool:
-    sample = text.dropna().head(200)
-    fits = sample.str.fullmatch(pattern)
-    if not dotted_dates:
-        fits &= sample.str.count(r"\.") < 2
-    return bool(fits.mean() > 0.5)
+def _mostly(column: pd.Series, pattern: str) -> bool:
+    return bool(as_text(column.head(1000)).dropna().str.fullmatch(pattern).mean() > 0.5)
+
+
+def _dates_in_numbers(numbers: Array, column: pd.Series) -> Array | None:
+    """Under a heading that says date: 20230514, or a spreadsheet's day numbers."""
+    name, known = plain(str(column.name)), numbers[np.isfinite(numbers)]
+    if name not in ("date", "datetime", "timestamp") or not len(known):
+        return None
+    if name == "date" and 19_000_000 < known.min() <= known.max() < 22_000_000:
+        return _read_dates(pd.Series(numbers, name=column.name).map("{:.0f}".format), None)
+    if 20_000 < known.min() <= known.max() < 80_000 and (name != "timestamp" or (known.round(3) != known).any()):
+        return np.rint((numbers - 25569) * _DAY)
+    return None
 
 
 def _seconds(instants: pd.Series) -> Array:
