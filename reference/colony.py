@@ -84,7 +84,8 @@ def false_alarms(name, seed):
         "move->rest[animal_sd]": 0.25,
         "move->rest[place]": lambda x, y: 0.6 * np.exp(-((x - 10) ** 2 + (y - 12) ** 2) / 60),
     }
-    tracks = wf.simulate(world, values, animals=16, steps=1200, arena=NEST, zones=ZONES, seed=seed)
+    tracks = wf.simulate(world, values, animals=16, steps=2400, arena=NEST, zones=ZONES, seed=seed)
+    tracks = wf.read(tracks.to_frame().query("time >= 1200"), arena=NEST, zones=ZONES)  # once they have settled
     fit = wf.fit(wf.Transitions(model(name).transitions), tracks, seed=seed, workers=1, progress=False)
     table = fit.summary().loc[list(fit.nulls)]
     return table.assign(excludes_zero=table["q2.5"] * table["q97.5"] > 0)

@@ -1,6 +1,6 @@
 """Time-shift null bands: what each social term would show if the animals did not interact."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
@@ -32,9 +32,14 @@ class Null:
         scale = mean / self.observed if abs(self.observed) > 1 and mean * self.observed > 0 else sd
         return float(ordered[rank - 1] * scale), float(ordered[-rank] * scale)
 
-    def beaten(self, mean: float, sd: float) -> bool:
-        low, high = self.band(mean, sd)
-        return bool(np.any(self.shifted)) and (mean > high if mean > 0 else mean < low)
+    def verdict(self, estimate: Mapping[str, float]) -> tuple[float, float, bool]:
+        """The band, and whether the estimate lies beyond it in its own direction.
+
+        Its interval must exclude zero too, or an estimate of nothing would beat a band that lies to one side.
+        """
+        low, high = self.band(estimate["mean"], estimate["sd"])
+        above, below = estimate["mean"] > high and estimate["q2.5"] > 0, estimate["mean"] < low and estimate["q97.5"] < 0
+        return low, high, bool(above or below)
 
 
 def time_shift_nulls(

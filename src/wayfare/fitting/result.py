@@ -66,11 +66,7 @@ class Fit:
         )
         if not self.nulls:
             return table
-        moments = {name: tuple(table.loc[name, ["mean", "sd"]]) for name in self.nulls}
-        rows = {
-            name: (*null.band(*moments[name]), null.beaten(*moments[name]))
-            for name, null in self.nulls.items()
-        }
+        rows = {name: null.verdict(table.loc[name]) for name, null in self.nulls.items()}
         verdicts = pd.DataFrame.from_dict(
             rows, orient="index", columns=["null_low", "null_high", "beats_null"]
         )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from wayfare.arrays import Array, Index, Mask, run_bounds, run_starts
+from wayfare.arrays import Array, Index, run_bounds, run_starts
 from wayfare.errors import InputError, unknown
 from wayfare.space.arena import Arena
 from wayfare.space.basis import Splines
@@ -88,7 +88,7 @@ class View:
     spot: Index  # into `spots`: an animal at rest keeps one, so that work on places is not repeated
     spots: Array  # positions, within the arena
     columns: Mapping[str, Any]
-    stand_in: Index | None = None  # the row that others see in place of each row, in a time-shifted view
+    stand_in: Index | None = None  # in a time-shifted view: the row that takes each row's tick
     _counts: dict[tuple[float, bool], Index] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
@@ -113,20 +113,15 @@ class View:
         return ticks, at_tick
 
     @cached_property
-    def _counted(self) -> Mask:
-        return (self.state != UNKNOWN) & run_starts(self.animal, self.tick)
+    def present(self) -> Index:
+        """The rows with a known state, one per animal and tick."""
+        return np.flatnonzero((self.state != UNKNOWN) & run_starts(self.animal, self.tick))
 
     @cached_property
     def moments(self) -> tuple[Index, Index]:
-        """The rows with a known state, one per animal and tick, by tick; and where each tick starts."""
-        rows = np.flatnonzero(self._counted)
-        rows = rows[np.argsort(self.tick[rows], kind="stable")]
+        """The rows present, by tick; and where each tick starts."""
+        rows = self.present[np.argsort(self.tick[self.present], kind="stable")]
         return rows, run_bounds(self.tick[rows])
-
-    @cached_property
-    def uncounted(self) -> Index:
-        """Rows that `neighbours` has no count for."""
-        return np.flatnonzero(~self._counted)
 
     def neighbours(self, radius: float, through_walls: bool) -> Index:
         """How many others in each state are within `radius`: shape (states, rows)."""
@@ -135,7 +130,6 @@ class View:
             self._counts[radius, through_walls] = count_neighbours(
                 self.xy,
                 self.state,
-                rows,
                 self.seen(rows),
                 bounds,
                 2,

@@ -70,9 +70,7 @@ class Neighbours(_Within):
         return [f"neighbours:{self.state}"]
 
     def covariate(self, view: View) -> Covariate:
-        count = view.neighbours(self._radius(), self.through_walls)[view.scene.state(self.state)]
-        count[view.uncounted] = -1
-        return counted(count)
+        return counted(view.neighbours(self._radius(), self.through_walls)[view.scene.state(self.state)])
 
 
 @dataclass(frozen=True, repr=False)

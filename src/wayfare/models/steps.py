@@ -107,13 +107,13 @@ class Steps:
 
     @cached_property
     def _loops(self) -> tuple[Index, Index, Index]:
-        """The rows with a known state, and for each animal and period, where they start and how many they are."""
-        rows = np.flatnonzero(self.state != UNKNOWN)
+        """The rows present, and for each animal and period, where they start and how many they are."""
+        rows = self.view.present
         first = np.flatnonzero(run_starts(self.tracks.animal[rows], self.schedule.period[rows]))
         return rows, first, np.diff(first, append=len(rows))
 
     def shifted(self, rng: np.random.Generator) -> View:
-        """A view in which others see each track shifted circularly in time, by its own amount in each period."""
+        """A view in which each track is shifted circularly in time, by its own amount in each period."""
         rows, first, count = self._loops
         shift = rng.integers(count)
         lengths, offsets = np.column_stack([count - shift, shift]), np.column_stack([shift, shift - count])

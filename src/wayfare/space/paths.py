@@ -100,7 +100,6 @@ def count_neighbours(
     xy: Array,
     kind: Index,
     rows: Index,
-    stand_ins: Index,
     bounds: Index,
     kinds: int,
     radius: float,
@@ -110,54 +109,49 @@ def count_neighbours(
 ) -> Index:
     """For each point, count the others of each kind within a path of `radius`: shape (kinds, points).
 
-    rows[bounds[m]:bounds[m + 1]] are the points present at moment m. The point rows[k] looks from
-    its own place, but the others see it with the place and kind of stand_ins[k].
+    rows[bounds[m]:bounds[m + 1]] are the points present at moment m. Other points get -1.
     """
-    counts = np.zeros((kinds, len(xy)), np.int32)
+    counts = np.full((kinds, len(xy)), -1, np.int32)
     crowd = 0
     for m in range(len(bounds) - 1):
         crowd = max(crowd, bounds[m + 1] - bounds[m])
     side = int(2 * np.sqrt(crowd)) + 1
-    seen, seen_kind, seen_as = np.empty((crowd, 2)), np.empty(crowd, np.int64), np.empty(crowd, np.int64)
-    cell, ends = np.empty(crowd, np.int64), np.empty(side * side + 2, np.int64)
-    close, close_walls, to_corners = (
-        np.empty(crowd + 1, np.int64),
-        np.empty((len(walls) + 1, 4)),
-        np.empty(len(corners)),
-    )
+    here, here_kind, tally = np.empty((crowd, 2)), np.empty(crowd, np.int64), np.empty((crowd, kinds), np.int32)
+    cell, order, close = np.empty(crowd, np.int64), np.empty(crowd, np.int64), np.empty(crowd + 1, np.int64)
+    ends = np.empty((side + 1) * (side + 2) + 2, np.int64)
+    close_walls, to_corners = np.empty((len(walls) + 1, 4)), np.empty(len(corners))
     for m in range(len(bounds) - 1):
         first, n = bounds[m], bounds[m + 1] - bounds[m]
 
-        # Sort those seen into square cells no narrower than the radius.
+        # Sort the points into square cells no narrower than the radius, with an empty row and column to spare.
         left, bottom, right, top = np.inf, np.inf, -np.inf, -np.inf
-        for k in range(n):
-            x, y = xy[stand_ins[first + k], 0], xy[stand_ins[first + k], 1]
+        for k in range(first, first + n):
+            x, y = xy[rows[k], 0], xy[rows[k], 1]
             left, bottom, right, top = min(left, x), min(bottom, y), max(right, x), max(top, y)
         width = max(radius, max(right - left, top - bottom) / side) * (1 + 1e-9)
-        nx, ny = int((right - left) / width) + 1, int((top - bottom) / width) + 1
+        nx, ny = int((right - left) / width) + 2, int((top - bottom) / width) + 2
         for c in range(nx * ny + 2):
             ends[c] = 0
         for k in range(n):
-            j = stand_ins[first + k]
-            cell[k] = int((xy[j, 0] - left) / width) * ny + int((xy[j, 1] - bottom) / width)
+            i = rows[first + k]
+            cell[k] = int((xy[i, 0] - left) / width) * ny + int((xy[i, 1] - bottom) / width)
             ends[cell[k] + 2] += 1
         for c in range(nx * ny):
             ends[c + 2] += ends[c + 1]
         for k in range(n):
-            j, slot = stand_ins[first + k], ends[cell[k] + 1]
-            seen[slot, 0], seen[slot, 1], seen_kind[slot], seen_as[slot] = xy[j, 0], xy[j, 1], kind[j], k
+            i, slot = rows[first + k], ends[cell[k] + 1]
+            here[slot, 0], here[slot, 1], here_kind[slot], order[slot] = xy[i, 0], xy[i, 1], kind[i], k
             ends[cell[k] + 1] += 1
+            for j in range(kinds):
+                tally[k, j] = 0
 
-        for k in range(n):
-            i = rows[first + k]
-            x, y = xy[i, 0], xy[i, 1]
-            cx, cy = int(np.floor((x - left) / width)), int(np.floor((y - bottom) / width))
-            low, high, found = min(max(cy - 1, 0), ny), max(min(cy + 2, ny), 0), 0
-            for column in range(max(cx - 1, 0), min(cx + 2, nx)):
-                for slot in range(ends[column * ny + low], ends[column * ny + high]):
-                    close[found] = slot
-                    squared = (seen[slot, 0] - x) ** 2 + (seen[slot, 1] - y) ** 2
-                    found += (squared <= radius * radius) & (seen_as[slot] != k)
+        # Each pair is met once, from the point that comes first.
+        for slot in range(n):
+            x, y, c, found = here[slot, 0], here[slot, 1], cell[order[slot]], 0
+            for start, stop in ((slot + 1, ends[c + 2]), (ends[c + ny - 1], ends[c + ny + 2])):
+                for other in range(start, stop):
+                    close[found] = other
+                    found += (here[other, 0] - x) ** 2 + (here[other, 1] - y) ** 2 <= radius * radius
             near, routed = 0, False
             for w in range(len(walls) if found else 0):
                 ax, ay, bx, by = walls[w, 0], walls[w, 1], walls[w, 2], walls[w, 3]
@@ -166,12 +160,15 @@ def count_neighbours(
                     close_walls[near, 2], close_walls[near, 3] = bx, by
                     near += 1
             for f in range(found):
-                qx, qy = seen[close[f], 0], seen[close[f], 1]
-                if _blocked(x, y, qx, qy, close_walls, near):
+                other = close[f]
+                if _blocked(x, y, here[other, 0], here[other, 1], close_walls, near):
                     if not routed:
                         _to_corners(x, y, walls, corners, between, radius, to_corners)
                         routed = True
-                    if _detour(qx, qy, walls, corners, to_corners, radius) > radius:
+                    if _detour(here[other, 0], here[other, 1], walls, corners, to_corners, radius) > radius:
                         continue
-                counts[seen_kind[close[f]], i] += 1
+                tally[slot, here_kind[other]] += 1
+                tally[other, here_kind[slot]] += 1
+            for j in range(kinds):
+                counts[j, rows[first + order[slot]]] = tally[slot, j]
     return counts
