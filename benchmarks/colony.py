@@ -41,7 +41,17 @@ def ours(model, tracks, options):
     """From tracks in memory to a converged fit, at the default settings but for one worker and no null bands."""
     runs = []
     for seed in range(options.repeats + 1):  # the first run loads the kernels, and is not counted
-        fit, seconds = timed(lambda seed=seed: wf.fit(model, replace(tracks), seed=seed, shifts=0, workers=1, progress=False, max_seconds=options.seconds if options.quick or not seed else 900))
+        fit, seconds = timed(
+            lambda seed=seed: wf.fit(
+                model,
+                replace(tracks),
+                seed=seed,
+                shifts=0,
+                workers=1,
+                progress=False,
+                max_seconds=options.seconds if options.quick or not seed else 900,
+            )
+        )
         runs.append((smallest_ess(fit.draws), seconds))
     return fit, runs[1:]
 
@@ -94,10 +104,20 @@ def kernel(tracks, options):
         draws, seconds = timed(lambda: sampler(density, size, count, seed))
         return smallest_ess(dict(enumerate(draws.T[:, None]))), seconds
 
-    return "NUTS alone", [measure(own_nuts, seed) for seed in range(options.repeats)], "nutpie", measure(nutpie_nuts, 0)
+    return (
+        "NUTS alone",
+        [measure(own_nuts, seed) for seed in range(options.repeats)],
+        "nutpie",
+        measure(nutpie_nuts, 0),
+    )
 
 
-PARTS = {"probit": (probit, None), "whole": (whole, None), "moving": (moving, "numpyro"), "kernel": (kernel, "nutpie")}
+PARTS = {
+    "probit": (probit, None),
+    "whole": (whole, None),
+    "moving": (moving, "numpyro"),
+    "kernel": (kernel, "nutpie"),
+}
 
 
 def main():
@@ -108,7 +128,9 @@ def main():
     options.repeats, options.seconds = (1, 2) if options.quick else (3, 120)
     if hasattr(os, "sched_setaffinity"):  # one core for every sampler, so that none pays for idle threads
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    tracks = wf.read(ANTS / "colony.csv.gz", arena=ANTS / "nest.geojson", zones=ANTS / "chambers.geojson", outside=(199, 0))
+    tracks = wf.read(
+        ANTS / "colony.csv.gz", arena=ANTS / "nest.geojson", zones=ANTS / "chambers.geojson", outside=(199, 0)
+    )
     packages = [name for name in ("wayfare", "numpy", "numba", "numpyro", "jax", "nutpie") if find_spec(name)]
     print(f"Python {platform.python_version()},", ", ".join(f"{name} {version(name)}" for name in packages))
     print("\n| Part | wayfare, per CPU second (range) | Baseline | Its rate | Ratio |\n|---|---|---|---|---|")

@@ -46,9 +46,13 @@ def numpyro_nuts(fit, seconds):
         return name in priors and name != "wall_push"
 
     def log_density(z, data):
-        x = {k: jax.nn.sigmoid(v) if k.endswith("rho") else jnp.exp(v) if logged(k) else v for k, v in z.items()}
+        x = {
+            k: jax.nn.sigmoid(v) if k.endswith("rho") else jnp.exp(v) if logged(k) else v
+            for k, v in z.items()
+        }
         log_now, log_before = (
-            jnp.log(x["motility"] * scene.interval**1.5) + (data[f"at_{k}"] * x["motility_surface"][data[k]]).sum(axis=1)
+            jnp.log(x["motility"] * scene.interval**1.5)
+            + (data[f"at_{k}"] * x["motility_surface"][data[k]]).sum(axis=1)
             for k in ("now", "before")
         )
         residual = (
@@ -59,7 +63,9 @@ def numpyro_nuts(fit, seconds):
         )
         total = -0.5 * (residual**2).sum() - 2 * log_now.sum() + z["beta"]
         total -= 0.5 * sum(((x[k] - priors[k].mean) / priors[k].sd) ** 2 for k in ("beta", "wall_push"))
-        total -= 0.5 * sum(((z[k] - np.log(priors[k].median)) / priors[k].log_sd) ** 2 for k in ("motility", "wall_decay"))
+        total -= 0.5 * sum(
+            ((z[k] - np.log(priors[k].median)) / priors[k].log_sd) ** 2 for k in ("motility", "wall_decay")
+        )
         for name in ("potential", "motility_surface"):
             field, tau, rho, prior = x[name], x[f"{name}_tau"], x[f"{name}_rho"], priors[f"{name}_tau"]
             rough = degree @ field**2 - rho * field[adjacency.row] @ field[adjacency.col]
@@ -122,5 +128,7 @@ def nutpie_nuts(density, size, count, seed):
         ["u"],
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(size),
     )
-    trace = nutpie.sample(model, draws=count, tune=max(count // 10, 20), chains=1, cores=1, seed=seed, progress_bar=False)
+    trace = nutpie.sample(
+        model, draws=count, tune=max(count // 10, 20), chains=1, cores=1, seed=seed, progress_bar=False
+    )
     return trace.posterior["u"].values[0]

@@ -44,7 +44,9 @@ TRUTH = {
 
 
 def model(name, **settings):
-    return wf.preset(name, **{"zones": True, "focal": "1", "radius": RADIUS, "spacing": 7, "door": (43, 12)} | settings)
+    return wf.preset(
+        name, **{"zones": True, "focal": "1", "radius": RADIUS, "spacing": 7, "door": (43, 12)} | settings
+    )
 
 
 def simulate(name, seed, animals=16, steps=600, values=None, hard_walls=True, **settings):
@@ -63,8 +65,17 @@ def simulate(name, seed, animals=16, steps=600, values=None, hard_walls=True, **
 
 def recover(name, seed, hard_walls=False):
     """The summary of a fit to one simulation, with its error in posterior sds, and whether it covers the truth."""
-    fit = wf.fit(model(name), simulate(name, seed, hard_walls=hard_walls), seed=seed, shifts=0, workers=1, progress=False)
-    table = fit.summary().loc[list(TRUTH[name])].assign(truth=list(TRUTH[name].values()), converged=fit.converged)
+    fit = wf.fit(
+        model(name),
+        simulate(name, seed, hard_walls=hard_walls),
+        seed=seed,
+        shifts=0,
+        workers=1,
+        progress=False,
+    )
+    table = (
+        fit.summary().loc[list(TRUTH[name])].assign(truth=list(TRUTH[name].values()), converged=fit.converged)
+    )
     covered = table["truth"].between(table["q2.5"], table["q97.5"])
     return table.assign(covered=covered, z=(table["mean"] - table["truth"]) / table["sd"])
 
@@ -85,7 +96,9 @@ def false_alarms(name, seed):
         "move->rest[place]": lambda x, y: 0.6 * np.exp(-((x - 10) ** 2 + (y - 12) ** 2) / 60),
     }
     tracks = wf.simulate(world, values, animals=16, steps=2400, arena=NEST, zones=ZONES, seed=seed)
-    tracks = wf.read(tracks.to_frame().query("time >= 1200"), arena=NEST, zones=ZONES)  # once they have settled
+    tracks = wf.read(
+        tracks.to_frame().query("time >= 1200"), arena=NEST, zones=ZONES
+    )  # once they have settled
     fit = wf.fit(wf.Transitions(model(name).transitions), tracks, seed=seed, workers=1, progress=False)
     table = fit.summary().loc[list(fit.nulls)]
     return table.assign(excludes_zero=table["q2.5"] * table["q97.5"] > 0)

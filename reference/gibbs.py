@@ -44,18 +44,33 @@ class Moving:
     """Gaussian noise, motility per zone, a potential with its CAR prior, and walls."""
 
     def __init__(self, tracks, basis, priors, start):
-        self.steps, self.priors, self.interval = plain.moving_steps(tracks, basis), priors, tracks.schedule.interval
+        self.steps, self.priors, self.interval = (
+            plain.moving_steps(tracks, basis),
+            priors,
+            tracks.schedule.interval,
+        )
         self.levels = [f"motility[{name}]" for name in tracks.zones.names]
-        names = ["beta", *self.levels, "potential", "potential_tau", "potential_rho", "wall_push", "wall_decay"]
+        names = [
+            "beta",
+            *self.levels,
+            "potential",
+            "potential_tau",
+            "potential_rho",
+            "wall_push",
+            "wall_decay",
+        ]
         self.values = {name: start[name] for name in names}
         self.slopes = sparse.vstack(self.steps.slopes, format="csr")
         self.gram = (self.slopes.T @ self.slopes).toarray()
         self.adjacency = basis.adjacency().toarray()
         self.degree = self.adjacency.sum(axis=1)
         self.spectrum = linalg.eigvalsh(self.adjacency / np.sqrt(np.outer(self.degree, self.degree)))
-        self.step, self.last, self.away = (a.T.copy() for a in (self.steps.step, self.steps.last, self.steps.away))
+        self.step, self.last, self.away = (
+            a.T.copy() for a in (self.steps.step, self.steps.last, self.steps.away)
+        )
         self.touching = [
-            np.flatnonzero((self.steps.zone_now == z) | (self.steps.zone_before == z)) for z in range(len(self.levels))
+            np.flatnonzero((self.steps.zone_now == z) | (self.steps.zone_before == z))
+            for z in range(len(self.levels))
         ]
 
     def update(self, rng):
@@ -129,16 +144,23 @@ class Returning:
             mean, sd = f"return_mean[{axis}]", f"return_sd[{axis}]"
             prior = self.priors[mean]
             precision = n / v[sd] ** 2 + prior.sd**-2
-            v[mean] = rng.normal((places.sum() / v[sd] ** 2 + prior.mean / prior.sd**2) / precision, precision**-0.5)
+            v[mean] = rng.normal(
+                (places.sum() / v[sd] ** 2 + prior.mean / prior.sd**2) / precision, precision**-0.5
+            )
             prior = self.priors[sd]
-            v[sd] = rng.gamma(prior.shape + n / 2, 1 / (prior.scale + ((places - v[mean]) ** 2).sum() / 2)) ** -0.5
+            v[sd] = (
+                rng.gamma(prior.shape + n / 2, 1 / (prior.scale + ((places - v[mean]) ** 2).sum() / 2))
+                ** -0.5
+            )
 
 
 def starting_and_stopping(tracks, radius, focal, priors, start):
     rows = plain.transition_rows(tracks, radius, focal)
     terms = [term for term in rows if f"rest->move[{term}]" in priors]
     return [
-        AlbertChib(*plain.regression(rows, state, terms), [f"{name}[{term}]" for term in terms], priors, start)
+        AlbertChib(
+            *plain.regression(rows, state, terms), [f"{name}[{term}]" for term in terms], priors, start
+        )
         for state, name in ((plain.REST, "rest->move"), (plain.MOVE, "move->rest"))
     ]
 

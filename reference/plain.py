@@ -67,7 +67,9 @@ def moving_steps(tracks, basis):
     xy, state = grid(tracks)
     i, t = np.nonzero((state[:, 2:] == MOVE) & (state[:, 1:-1] >= 0))
     before, now, after = xy[i, t], xy[i, t + 1], xy[i, t + 2]
-    wall = shapely.get_coordinates(shapely.shortest_line(shapely.points(before), tracks.arena.polygon.boundary))
+    wall = shapely.get_coordinates(
+        shapely.shortest_line(shapely.points(before), tracks.arena.polygon.boundary)
+    )
     gap = np.linalg.norm(before - wall[1::2], axis=1)
     nudge = 1e-7 * basis.spacing
     return SimpleNamespace(
@@ -75,7 +77,9 @@ def moving_steps(tracks, basis):
         last=now - before,
         at_now=basis.matrix(now),
         at_before=basis.matrix(before),
-        slopes=[(basis.matrix(before + d) - basis.matrix(before - d)) / (2 * nudge) for d in nudge * np.eye(2)],
+        slopes=[
+            (basis.matrix(before + d) - basis.matrix(before - d)) / (2 * nudge) for d in nudge * np.eye(2)
+        ],
         zone_now=tracks.zones and zone_of(tracks.zones, now),
         zone_before=tracks.zones and zone_of(tracks.zones, before),
         gap=gap,
@@ -88,7 +92,9 @@ def moving_log_likelihood(steps, values, interval, zone_names=None):
     beta = values["beta"]
     if "motility" in values:
         field = values.get("motility_surface", np.zeros(steps.at_now.shape[1]))
-        now, before = (values["motility"] * np.exp(at @ field)[:, None] for at in (steps.at_now, steps.at_before))
+        now, before = (
+            values["motility"] * np.exp(at @ field)[:, None] for at in (steps.at_now, steps.at_before)
+        )
     else:
         levels = np.array([values[f"motility[{name}]"] for name in zone_names])
         now, before = levels[steps.zone_now, None], levels[steps.zone_before, None]
@@ -99,5 +105,9 @@ def moving_log_likelihood(steps, values, interval, zone_names=None):
     gradient -= r0 * r1 * np.exp(-r1 * steps.gap)[:, None] * steps.away
     mean = now / before * (1 - beta * interval) * steps.last - beta * interval**2 * now * gradient
     scale = now * interval**1.5
-    noise = stats.multivariate_t([0, 0], df=values["dof"]) if "dof" in values else stats.multivariate_normal([0, 0])
+    noise = (
+        stats.multivariate_t([0, 0], df=values["dof"])
+        if "dof" in values
+        else stats.multivariate_normal([0, 0])
+    )
     return noise.logpdf((steps.step - mean) / scale).sum() - 2 * np.log(scale).sum()

@@ -77,7 +77,7 @@ def fit(
     chains: Annotated[int, typer.Option(help="How many Markov chains.")] = 4,
     draws: Annotated[int, typer.Option(help="How many draws to keep, over all chains.")] = 2000,
     max_seconds: Annotated[float, typer.Option(help="Stop sampling after this long.")] = 900,
-    shifts: Annotated[int, typer.Option(help="Time shifts for each null band; 0 for none.")] = 39,
+    shifts: Annotated[int, typer.Option(help="Time shifts for each null band; 0 for none.")] = 79,
     workers: Annotated[int | None, typer.Option(help="Threads; by default one per core.")] = None,
     as_json: Json = False,
     every: Every = False,

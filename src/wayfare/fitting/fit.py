@@ -32,7 +32,7 @@ def fit(
     chains: int = 4,
     draws: int = 2000,
     max_seconds: float = 900,
-    shifts: int = FEWEST_SHIFTS,
+    shifts: int = 79,
     workers: int | None = None,
     progress: bool = True,
 ) -> Fit:

@@ -38,7 +38,10 @@ class Null:
         Its interval must exclude zero too, or an estimate of nothing would beat a band that lies to one side.
         """
         low, high = self.band(estimate["mean"], estimate["sd"])
-        above, below = estimate["mean"] > high and estimate["q2.5"] > 0, estimate["mean"] < low and estimate["q97.5"] < 0
+        above, below = (
+            estimate["mean"] > high and estimate["q2.5"] > 0,
+            estimate["mean"] < low and estimate["q97.5"] < 0,
+        )
         return low, high, bool(above or below)
 
 

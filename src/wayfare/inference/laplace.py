@@ -22,7 +22,9 @@ class Laplace:
 
     def __init__(self, posterior: Posterior, *points: Array) -> None:
         self.posterior, self.centre = posterior, np.mean(points, axis=0)
-        self.value, self.gradient = (np.mean(parts, axis=0) for parts in zip(*map(posterior, points), strict=True))
+        self.value, self.gradient = (
+            np.mean(parts, axis=0) for parts in zip(*map(posterior, points), strict=True)
+        )
         some = points[:: math.ceil(len(points) / 8)]
         information = reduce(add, map(posterior.information, some)) / len(some)
         matrices = posterior.field_matrices()

@@ -116,7 +116,11 @@ def count_neighbours(
     for m in range(len(bounds) - 1):
         crowd = max(crowd, bounds[m + 1] - bounds[m])
     side = int(2 * np.sqrt(crowd)) + 1
-    here, here_kind, tally = np.empty((crowd, 2)), np.empty(crowd, np.int64), np.empty((crowd, kinds), np.int32)
+    here, here_kind, tally = (
+        np.empty((crowd, 2)),
+        np.empty(crowd, np.int64),
+        np.empty((crowd, kinds), np.int32),
+    )
     cell, order, close = np.empty(crowd, np.int64), np.empty(crowd, np.int64), np.empty(crowd + 1, np.int64)
     ends = np.empty((side + 1) * (side + 2) + 2, np.int64)
     close_walls, to_corners = np.empty((len(walls) + 1, 4)), np.empty(len(corners))

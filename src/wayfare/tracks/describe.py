@@ -61,7 +61,9 @@ def remarks(tracks: Tracks) -> list[str]:
         )
     alike = Counter(plain(name) for name in tracks.ids if any(map(str.isalpha, name)))
     if twins := [name for name in tracks.ids if alike[plain(name)] > 1]:
-        notes.append(f"The IDs {twins[:6]} differ only in case or punctuation, and are taken as different animals.")
+        notes.append(
+            f"The IDs {twins[:6]} differ only in case or punctuation, and are taken as different animals."
+        )
     if tracks.outside is None and len(tracks.ids) > 1:
         notes += _suspected_marker(tracks)
     return notes

@@ -20,7 +20,7 @@ def check_degrees(degrees: Array, what: str) -> None:
     if wrong.any():
         lon, lat = degrees[wrong][0]
         raise InputError(
-            f"In {what}, longitude/latitude is out of range: {lon:.10g}, {lat:.10g}. "
+            f"Found longitude/latitude out of range in {what}: {lon:.10g}, {lat:.10g}. "
             "If these are planar coordinates, call the columns x and y."
         )
 

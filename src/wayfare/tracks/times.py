@@ -16,7 +16,9 @@ _TIME_OF_DAY = r"\d+:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp]\.?[Mm]\.?|Z|UTC|[-+]\d\d:?
 _NUMBER = r"[-+]?[\d\s,]*\.?[\d,]+([eE][-+]?\d+)?"
 
 
-def read_times(time: pd.Series | None, date: pd.Series | None, day_first: bool | None) -> tuple[Array, Clock, bool]:
+def read_times(
+    time: pd.Series | None, date: pd.Series | None, day_first: bool | None
+) -> tuple[Array, Clock, bool]:
     """The times (NaN where unreadable), their kind, and whether they are known to be in seconds."""
     column = date if time is None else time
     assert column is not None
@@ -48,7 +50,9 @@ def _dates_in_numbers(numbers: Array, column: pd.Series) -> Array | None:
         return None
     if name == "date" and 19_000_000 < known.min() <= known.max() < 22_000_000:
         return _read_dates(pd.Series(numbers, name=column.name).map("{:.0f}".format), None)
-    if 20_000 < known.min() <= known.max() < 80_000 and (name != "timestamp" or (known.round(3) != known).any()):
+    if 20_000 < known.min() <= known.max() < 80_000 and (
+        name != "timestamp" or (known.round(3) != known).any()
+    ):
         return np.rint((numbers - 25569) * _DAY)
     return None
 

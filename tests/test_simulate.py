@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+import shapely
+
+import wayfare as wf
+from reference import colony, plain
+
+
+@pytest.mark.parametrize("values", [{}, {"wall_push": -3, "dof": 1, "motility": 20}])
+def test_a_colony_leaves_returns_and_never_crosses_a_wall(values):
+    xy, _ = plain.grid(colony.simulate("colony", seed=1, values=values))
+    out = np.isnan(xy[..., 0])
+    assert (out[:, 1:] & ~out[:, :-1]).sum() > 5
+    assert (out[:, :-1] & ~out[:, 1:]).sum() > 5
+    steps = np.stack([xy[:, :-1], xy[:, 1:]], axis=2)[~out[:, 1:] & ~out[:, :-1]]
+    assert shapely.covers(
+        colony.NEST, shapely.linestrings(steps[(steps[:, 0] != steps[:, 1]).any(axis=1)])
+    ).all()
+
+
+def test_a_seed_repeats_a_simulation_from_a_fit(small, small_fit):
+    one, same, other = (wf.simulate(small_fit, steps=50, seed=seed) for seed in (1, 1, 2))
+    np.testing.assert_array_equal(one.xy, same.xy)
+    assert not np.array_equal(one.xy, other.xy, equal_nan=True)
+    assert one.ids == small.ids
+    np.testing.assert_array_equal(plain.grid(one)[0][:, 0], plain.grid(small)[0][:, 0])
+
+
+def test_a_fit_is_simulated_with_other_values_and_numbers_of_animals(small_fit):
+    def share_moving(values):
+        return np.nanmean(wf.simulate(small_fit, values, steps=100, seed=0).distance > 0)
+
+    assert (
+        share_moving({"rest->move[intercept]": -6}) < 0.1 < 0.6 < share_moving({"move->rest[intercept]": -6})
+    )
+    assert [len(wf.simulate(small_fit, animals=n, steps=5).ids) for n in (2, 40)] == [2, 40]
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"motility": 1, "dof": 4}, "needs a value for beta"),
+        ({"beta": 0.5, "motility": 1, "dof": 4, "bta": 1}, "Did you mean 'beta'"),
+        ({"beta": 5, "motility": 1, "dof": 4}, "from 0 to 2"),
+        ({"beta": 0.5, "motility": 0, "dof": 4}, "above zero"),
+    ],
+)
+def test_bad_values_are_refused(values, cause):
+    with pytest.raises(wf.InputError, match=cause):
+        wf.simulate(wf.Langevin(), values)
