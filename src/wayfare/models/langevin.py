@@ -82,9 +82,8 @@ class Langevin(Model):
         )
 
         usual = steps.scale / interval**1.5
-        scalars = [
-            Scalar("beta", Normal(1 / interval, 100 / interval), 0.5 / interval, steps.unit(time=-1), low=0)
-        ]
+        friction = Normal(1 / interval, 100 / interval)  # past 2 / Δ, steps would grow without end
+        scalars = [Scalar("beta", friction, 0.5 / interval, steps.unit(time=-1), low=0, high=2 / interval)]
         scalars += [Scalar(name, LogNormal(usual, 2), usual, steps.unit(1, -1.5), low=0) for name in levels]
         funnel = None
         if arena:
