@@ -8,6 +8,7 @@ import os
 import platform
 import time
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -38,22 +39,17 @@ def timed(job):
 
 
 def ours(model, tracks, options):
-    """From tracks in memory to a converged fit, at the default settings but for one worker and no null bands."""
-    runs = []
-    for seed in range(options.repeats + 1):  # the first run loads the kernels, and is not counted
-        fit, seconds = timed(
-            lambda seed=seed: wf.fit(
-                model,
-                replace(tracks),
-                seed=seed,
-                shifts=0,
-                workers=1,
-                progress=False,
-                max_seconds=options.seconds if options.quick or not seed else 900,
-            )
+    """From tracks in memory to a converged fit, by default but for one worker and no null bands."""
+
+    def run(seed, budget):
+        return wf.fit(
+            model, replace(tracks), seed=seed, max_seconds=budget, shifts=0, workers=1, progress=False
         )
-        runs.append((smallest_ess(fit.draws), seconds))
-    return fit, runs[1:]
+
+    run(0, 0.1)  # loads the kernels
+    runs = [timed(partial(run, seed, 2 if options.quick else 900)) for seed in range(options.repeats)]
+    assert options.quick or all(fit.converged for fit, _ in runs)
+    return runs[0][0], [(smallest_ess(fit.draws), seconds) for fit, seconds in runs]
 
 
 def last_draw(fit):
@@ -90,8 +86,7 @@ def moving(tracks, options):
     from benchmarks.peers import numpyro_nuts
 
     fit, runs = ours(TWO_SURFACES, tracks, options)
-    draws, seconds = numpyro_nuts(fit, 3 * options.seconds)
-    return "Moving, two surfaces", runs, "NumPyro NUTS", (smallest_ess(draws), seconds)
+    return "Moving, two surfaces", runs, "NumPyro NUTS", numpyro_nuts(fit, 2 * options.seconds)
 
 
 def kernel(tracks, options):
@@ -143,7 +138,8 @@ def main():
         rates = [ess / seconds for ess, seconds in runs]
         print(
             f"| {name} | {np.median(rates):,.1f} ({min(rates):,.1f} to {max(rates):,.1f}) | {baseline} "
-            f"| {ess / seconds:.3g} ({ess:.0f} in {seconds:.0f} s) | {np.median(rates) * seconds / ess:,.1f}× |",
+            f"| {ess / seconds:.3g} ({ess:.0f} in {seconds:.0f} s) "
+            f"| {np.median(rates) * seconds / ess:,.1f}× |",
             flush=True,
         )
 

@@ -14,7 +14,8 @@ def numpyro_nuts(fit, seconds):
     """NUTS on the per-step density of a fit with two surfaces and Gaussian noise, for about `seconds`.
 
     Compiling and warm-up are free, and it starts from wayfare's last draw with the posterior's own variances
-    as its metric. Returns the draws of the scalars, and the CPU seconds that they took.
+    as its metric. It makes too few draws to estimate an effective sample size, so each counts as
+    independent. Returns their number, and the CPU seconds that they took.
     """
     import jax
     import jax.numpy as jnp
@@ -45,11 +46,7 @@ def numpyro_nuts(fit, seconds):
     def logged(name):
         return name in priors and name != "wall_push"
 
-    def log_density(z, data):
-        x = {
-            k: jax.nn.sigmoid(v) if k.endswith("rho") else jnp.exp(v) if logged(k) else v
-            for k, v in z.items()
-        }
+    def log_likelihood(x, data):
         log_now, log_before = (
             jnp.log(x["motility"] * scene.interval**1.5)
             + (data[f"at_{k}"] * x["motility_surface"][data[k]]).sum(axis=1)
@@ -61,7 +58,14 @@ def numpyro_nuts(fit, seconds):
             + (data["slopes"] * x["potential"][data["before"]][:, None]).sum(axis=2)
             - (x["wall_push"] * jnp.exp(-x["wall_decay"] * data["gap"]))[:, None] * data["away"]
         )
-        total = -0.5 * (residual**2).sum() - 2 * log_now.sum() + z["beta"]
+        return -0.5 * (residual**2).sum() - 2 * log_now.sum() - len(residual) * np.log(2 * np.pi)
+
+    def log_density(z, data):
+        x = {
+            k: jax.nn.sigmoid(v) if k.endswith("rho") else jnp.exp(v) if logged(k) else v
+            for k, v in z.items()
+        }
+        total = log_likelihood(x, data) + z["beta"]
         total -= 0.5 * sum(((x[k] - priors[k].mean) / priors[k].sd) ** 2 for k in ("beta", "wall_push"))
         total -= 0.5 * sum(
             ((z[k] - np.log(priors[k].median)) / priors[k].log_sd) ** 2 for k in ("motility", "wall_decay")
@@ -73,10 +77,12 @@ def numpyro_nuts(fit, seconds):
             total += 0.5 * jnp.log1p(-rho * spectrum).sum() + jnp.log(rho * (1 - rho))
         return total
 
+    last = {name: values[0, -1] for name, values in fit.draws.items()}
+    assert abs(log_likelihood(last, data) - plain.moving_log_likelihood(steps, last, scene.interval)) < 0.01
     known = {name: unconstrain(name, values) for name, values in sorted(fit.draws.items())}
     variances = np.concatenate([np.ravel(values.var(axis=(0, 1))) for values in known.values()])
     start, advance = hmc(potential_fn_gen=lambda data: lambda z: -log_density(z, data))
-    warm_up, data = int(np.clip(seconds / 20, 1, 20)), jax.device_put(data)
+    warm_up, data = int(np.clip(seconds / 20, 1, 15)), jax.device_put(data)
     state = start(
         {name: values[0, -1] for name, values in known.items()},
         warm_up,
@@ -88,12 +94,10 @@ def numpyro_nuts(fit, seconds):
     advance = jax.jit(lambda state, data, advance=advance: advance(state, (data,)))
     for _ in range(warm_up + 1):
         state = jax.block_until_ready(advance(state, data))
-    history, started = [], time.process_time()
-    while time.process_time() - started < seconds or len(history) < 8:
-        state = jax.block_until_ready(advance(state, data))
-        history.append(state.z)
-    spent = time.process_time() - started
-    return {name: np.array([[z[name] for z in history]]) for name in priors}, spent
+    draws, started = 0, time.process_time()
+    while time.process_time() - started < seconds:
+        state, draws = jax.block_until_ready(advance(state, data)), draws + 1
+    return draws, time.process_time() - started
 
 
 def whitened(model, tracks):

@@ -22,9 +22,8 @@ def main():
             for walls, hard in (("soft", False), ("hard", True)):
                 table = pd.concat(executor.map(partial(colony.recover, name, hard_walls=hard), seeds))
                 columns[walls] = table.groupby("parameter", sort=False)[["covered", "z"]].mean()
-                print(
-                    f"{name}, {walls} walls: {table['covered'].mean():.1%} covered, {table['converged'].mean():.0%} converged"
-                )
+                covered, converged = table[["covered", "converged"]].mean()
+                print(f"{name}, {walls} walls: {covered:.1%} covered, {converged:.0%} converged")
             print(pd.concat(columns, axis=1).round(2), end="\n\n")
             verdicts = pd.concat(executor.map(partial(colony.false_alarms, name), seeds))[
                 ["excludes_zero", "beats_null"]

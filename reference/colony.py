@@ -64,7 +64,7 @@ def simulate(name, seed, animals=16, steps=600, values=None, hard_walls=True, **
 
 
 def recover(name, seed, hard_walls=False):
-    """The summary of a fit to one simulation, with its error in posterior sds, and whether it covers the truth."""
+    """The summary of a fit to one simulation, with errors in posterior sds and whether intervals cover."""
     fit = wf.fit(
         model(name),
         simulate(name, seed, hard_walls=hard_walls),

@@ -11,7 +11,7 @@ REST, MOVE = 0, 1
 
 
 def grid(tracks, threshold=0.0):
-    """Positions (animals, times, 2) and states (animals, times) of tracks that have every fix; -1 is unknown."""
+    """Positions (animals, times, 2) and states (-1 if unknown) of tracks that have every fix."""
     xy = tracks.xy.reshape(len(tracks.ids), -1, 2)
     length = np.linalg.norm(np.diff(xy, axis=1, prepend=np.nan), axis=2)
     return xy, np.where(np.isnan(length), -1, length > threshold)
@@ -42,7 +42,7 @@ def transition_rows(tracks, radius, focal, seen=None):
             "intercept": 1.0,
             "neighbours:move": (near & (other_state == MOVE)).sum(axis=0),
             "neighbours:rest": (near & (other_state == REST)).sum(axis=0),
-            f"near:{focal}": 1.0 * (near[queen] & (other_state[queen] >= 0)),
+            f"near:{focal}": 1.0 * near[queen],
             "dwell": np.log(bout.groupby(bout).cumcount() + 1),
         }
         if tracks.zones:

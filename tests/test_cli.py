@@ -10,7 +10,8 @@ import shapely
 from reference import colony
 from wayfare.cli import main
 
-FIT = "fit fixes.csv --arena nest.json --zones zones.json --outside -43,0 --model colony-2017 --focal 1 --radius 6 --seed 1"
+SPACE = "--arena nest.json --zones zones.json --outside -43,0"
+FIT = f"fit fixes.csv {SPACE} --model colony-2017 --focal 1 --radius 6 --seed 1"
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ def test_a_fit_out_of_time_is_saved_and_marked(run):
     status, table, _ = run(f"{FIT} --max-seconds 0.001 --chains 2 --out fit.nc")
     assert status == 3
     assert table.startswith("NOT CONVERGED: 2 chains")
-    assert run("summary fit.nc")[:2] == (3, table)
+    assert run("summary fit.nc")[:2] == (0, table)
 
 
 def test_printed_priors_make_a_model_file_that_repeats_the_fit(run, tmp_path):

@@ -36,7 +36,7 @@ EVERYTHING = wf.Switching(
 
 
 def test_a_seed_gives_the_same_draws_on_any_number_of_workers(small, small_fit):
-    again = fit(colony.model("colony"), small, shifts=39, workers=1)
+    again = fit(colony.model("colony"), small, shifts=79, workers=1)
     for name, draws in small_fit.draws.items():
         np.testing.assert_array_equal(again.draws[name], draws)
     assert again.to_dict() == small_fit.to_dict()

@@ -19,7 +19,9 @@ def awkward_tracks(rng):
     xy[rng.random((animals, fixes)) < rng.choice([0, 0.02, 0.5])] = -50
     frame = pd.DataFrame(xy.reshape(-1, 2) * unit, columns=["x", "y"])
     frame["id"] = np.arange(animals).repeat(fixes)
-    frame["time"] = rng.choice([1, 1, 1, 1, 2, 9.5], (animals, fixes)).cumsum(axis=1).ravel() * rng.choice([0.04, 3600])
+    frame["time"] = rng.choice([1, 1, 1, 1, 2, 9.5], (animals, fixes)).cumsum(axis=1).ravel() * rng.choice(
+        [0.04, 3600]
+    )
     arena = shapely.box(0, 0, 20, 20) - shapely.box(9.8, 0, 10.2, 15) if rng.random() < 0.5 else None
     zones = {"a": shapely.box(0, 0, 9 * unit, 20 * unit), "empty": shapely.box(30 * unit, 0, 40 * unit, unit)}
     arena = arena and shapely.transform(arena, lambda xy: xy * unit)
@@ -29,13 +31,17 @@ def awkward_tracks(rng):
 @pytest.mark.parametrize("seed", range(40))
 def test_any_tracks_give_a_finite_fit_or_a_clear_error(seed):
     rng = np.random.default_rng(seed)
-    model = wf.preset(rng.choice(["colony", "colony-2017"]), zones=rng.random() < 0.5, focal=rng.choice([None, "0"]))
+    model = wf.preset(
+        rng.choice(["colony", "colony-2017"]), zones=rng.random() < 0.5, focal=rng.choice([None, "0"])
+    )
     try:
         tracks = awkward_tracks(rng)
         json.dumps(wf.inspect(tracks), allow_nan=False)
         result = fit(model, tracks, shifts=39, max_seconds=0.3)
     except wf.InputError as error:
-        assert any(cause in str(error) for cause in ("There are no", "No fix is in", "Every fix", "focal animal"))
+        assert any(
+            cause in str(error) for cause in ("There are no", "No fix is in", "Every fix", "focal animal")
+        )
         return
     assert all(np.isfinite(draws).all() for draws in result.draws.values())
     assert np.isfinite(result.summary()[["null_low", "null_high"]].loc[list(result.nulls)]).all(axis=None)

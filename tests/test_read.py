@@ -110,7 +110,9 @@ def test_a_forgotten_outside_marker_is_pointed_out(small):
 
 def test_ids_that_look_like_formulas_are_written_as_text_and_read_back(tmp_path):
     ids = ["'=x", "-3", "=1+1", "@a", "NA"]
-    wf.Tracks(ids=tuple(ids), animal=np.arange(5), time=np.zeros(5), xy=np.ones((5, 2))).to_csv(tmp_path / "out.csv")
+    wf.Tracks(ids=tuple(ids), animal=np.arange(5), time=np.zeros(5), xy=np.ones((5, 2))).to_csv(
+        tmp_path / "out.csv"
+    )
     assert not any(line[0] in "=+-@" for line in (tmp_path / "out.csv").read_text().splitlines())
     assert list(wf.read(tmp_path / "out.csv").ids) == ids
 
@@ -154,6 +156,12 @@ def test_a_missing_covariate_costs_its_step_and_is_never_filled_in(small):
     without = fit(wf.Transitions([wf.Column("heat")]), wf.read(frame.dropna(), outside=small.outside))
     assert result.counts == without.counts
     assert "leaves out" in result.notes[0]
+
+
+@pytest.mark.parametrize(("stray", "names"), [(10.05, ("a", "b")), (14, ("elsewhere", "a", "b"))])
+def test_only_a_fix_well_clear_of_all_zones_makes_a_zone_of_elsewhere(stray, names):
+    zones = {"a": shapely.box(0, -1, 5, 1), "b": shapely.box(5, -1, 10, 1)}
+    assert steps_of([0, 1, 2], [1, 7, stray], zones=zones).scene.zone_names == names
 
 
 def test_the_deer(data):

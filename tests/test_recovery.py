@@ -83,13 +83,13 @@ def test_a_herd_in_the_open_with_jitter_columns_distance_and_place():
         "graze->walk[place]": place,
     }
     values["potential"] = lambda x, y: ((x - 50) ** 2 + (y - 50) ** 2) / 40
-    columns = {"heat": 295 + 5 * np.sin(np.arange(1501) / 40), "sex": np.array([["female"], ["male"]] * 6)}
-    tracks = wf.simulate(model, values, animals=12, steps=1500, interval=60, columns=columns, seed=0)
+    columns = {"heat": 295 + 5 * np.sin(np.arange(4001) / 40), "sex": np.array([["female"], ["male"]] * 6)}
+    tracks = wf.simulate(model, values, animals=12, steps=4000, interval=60, columns=columns, seed=0)
     result = fit(model, tracks, shifts=39)
 
     assert_recovers(result, truth)
     assert set(result.nulls) == {"graze->walk[distance:2]", "walk->graze[distance:2]"}
-    visited = tracks.xy[::17]
+    visited = tracks.xy[(np.abs(tracks.xy - 50) < 50).all(axis=1)][::17]  # beyond the box, surfaces are flat
     assert np.corrcoef(place(*visited.T), result.surface("graze->walk[place]", visited)["mean"])[0, 1] > 0.9
 
 
@@ -107,7 +107,7 @@ def test_a_herd_in_the_open_with_jitter_columns_distance_and_place():
             {
                 k: v
                 for k, v in colony.TRUTH["colony"].items()
-                if "leave" in k or "return" in k and "rest" not in k
+                if "leave" in k or ("return" in k and "rest" not in k)
             },
         ),
     ],

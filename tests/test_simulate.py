@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import shapely
@@ -34,6 +36,20 @@ def test_a_fit_is_simulated_with_other_values_and_numbers_of_animals(small_fit):
         share_moving({"rest->move[intercept]": -6}) < 0.1 < 0.6 < share_moving({"move->rest[intercept]": -6})
     )
     assert [len(wf.simulate(small_fit, animals=n, steps=5).ids) for n in (2, 40)] == [2, 40]
+
+
+def test_a_missing_covariate_is_not_simulated_as_zero():
+    values = {"rest->move[intercept]": -30, "rest->move[column:heat]": 0.1, "move->rest[intercept]": 0}
+    heat = np.where(np.arange(401) < 5, 300, np.nan)  # a predictor of zero, so even chances
+    tracks = wf.simulate(
+        wf.Transitions([wf.Column("heat")]), values, steps=400, columns={"heat": heat}, seed=0
+    )
+    assert (plain.grid(tracks)[1][:, 1:] == plain.MOVE).mean() == pytest.approx(0.5, abs=4 * 0.5 / 4000**0.5)
+
+
+def test_observed_columns_that_the_model_does_not_read_stay_out_of_a_simulation(small, small_fit):
+    observed = replace(small_fit, tracks=replace(small, columns={"longitude": small.time}))
+    assert list(wf.simulate(observed, steps=3).to_frame()) == ["id", "time", "x", "y"]
 
 
 @pytest.mark.parametrize(

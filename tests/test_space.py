@@ -112,7 +112,7 @@ def test_the_first_of_overlapping_zones_counts():
     zones = Zones.read({"a": shapely.box(0, 0, 2, 2), "b": shapely.box(1, 0, 5, 2)})
     points = np.array([[1.9, 1], [3, 1], [7, 1], [0, 0]])
     assert zones.locate(points).tolist() == [0, 1, -1, 0]
-    assert zones.locate(points, nearest=True).tolist() == [0, 1, 1, 0]
+    assert zones.locate(points, slack=np.inf).tolist() == [0, 1, 1, 0]
 
 
 @pytest.mark.parametrize(

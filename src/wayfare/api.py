@@ -24,7 +24,8 @@ from wayfare.tracks.tracks import Tracks
 
 __all__ = [
     "Animal", "Beta", "Column", "Distance", "Dwell", "Fit", "Gamma", "HalfNormal", "InputError", "Langevin",
-    "LogNormal", "Model", "Near", "Neighbours", "Normal", "Outside", "Place", "Rest", "RootInverseGamma", "Surface",
-    "Switching", "Tracks", "Transitions", "Uniform", "Zone", "demo", "fit", "inspect", "load", "preset",
-    "priors", "read", "read_model", "resolve", "simulate", "to_toml",
+    "LogNormal", "Model", "Near", "Neighbours", "Normal", "Outside", "Place", "Rest", "RootInverseGamma",
+    "Surface", "Switching", "Tracks", "Transitions", "Uniform", "Zone",
+    "demo", "fit", "inspect", "load", "preset", "priors", "read", "read_model", "resolve", "simulate",
+    "to_toml",
 ]  # fmt: skip

@@ -1,9 +1,8 @@
-"""Array types, the decorator for compiled kernels, and grouping of rows."""
+"""Array types, and the grouping of rows."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast
+from collections.abc import Iterable
+from typing import Any
 
-import numba
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -11,24 +10,6 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 Index = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile an array-only function.
-
-    A kernel calls only kernels in its own file, because Numba's cache misses changes elsewhere.
-    """
-    return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-
-
-def inline(function: _Function) -> _Function:
-    """Compile a helper that only kernels call."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(_Function, numba.njit(**options, **_OPTIONS)(function))
 
 
 def run_starts(*keys: NDArray[Any]) -> Mask:
@@ -45,7 +26,7 @@ def run_bounds(*keys: NDArray[Any]) -> Index:
     return np.append(np.flatnonzero(run_starts(*keys)), len(keys[0]))
 
 
-def distinct_rows(codes: Iterable[Index], n: int) -> tuple[Index, Index]:
+def distinct_rows(codes: Iterable[Index | Mask], n: int) -> tuple[Index, Index]:
     """Number the distinct rows of a table given as columns of codes, none negative.
 
     Returns each row's number, and one row that has each number.

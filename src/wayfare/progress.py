@@ -1,10 +1,8 @@
 """Progress bars on standard error."""
 
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from numba.core import event
 from rich import progress
 from rich.console import Console
 
@@ -24,25 +22,6 @@ class Progress:
         self._display.update(self._bars[label], completed=done, total=total)
 
 
-class _FirstCompile(event.Listener):  # type: ignore[misc]
-    """Calls back once, when Numba compiles a kernel that it has not cached."""
-
-    def __init__(self, callback: Callable[[], None]) -> None:
-        self._callback, self._once = callback, threading.Lock()
-
-    def on_start(self, _: object) -> None:
-        if self._once.acquire(blocking=False):
-            self._callback()
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
-_say_compiling = _FirstCompile(
-    lambda: Console(stderr=True).print("Compiling kernels for the first time; later runs skip this.")
-)
-
-
 @contextmanager
 def showing(enabled: bool) -> Iterator[Progress]:
     if not enabled:
@@ -58,5 +37,5 @@ def showing(enabled: bool) -> Iterator[Progress]:
         redirect_stdout=False,
         refresh_per_second=4,
     )
-    with display, event.install_listener("numba:compile", _say_compiling):
+    with display:
         yield Progress(display)

@@ -1,5 +1,6 @@
 """Flags in, text out. Knows nothing of statistics."""
 
+import io
 import signal
 import sys
 
@@ -11,6 +12,10 @@ def main() -> None:
     from wayfare.cli.commands import app
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # an ID that the terminal lacks must not cost a result
     try:
         app(prog_name="wayfare")
     except InputError as error:

@@ -111,9 +111,7 @@ def summary(
     file: Annotated[Path, typer.Argument(help="A saved fit.")], as_json: Json = False, every: Every = False
 ) -> None:
     """Print the table that fit printed."""
-    result = wf.load(file)
-    _print(result, as_json, every)
-    raise typer.Exit(0 if result.converged else 3)
+    _print(wf.load(file), as_json, every)
 
 
 def _print(result: "Fit", as_json: bool, every: bool) -> None:

@@ -50,7 +50,7 @@ class Source:
     max_missed: Annotated[int, _reading("How many fixes in a row a burst may miss.")] = 3
 
     def read(self, space: Space) -> "Tracks":
-        options = vars(self) | vars(space) | {"outside": point("--outside", space.outside)}
+        options: dict[str, Any] = vars(self) | vars(space) | {"outside": point("--outside", space.outside)}
         return wf.read(options.pop("file"), **options)
 
 

@@ -124,7 +124,7 @@ def inspection(facts: dict[str, Any]) -> str:
         + f", of which {facts['outside']:,} are outside" * bool(facts["outside"]),
         "Dropped": _dropped(facts["dropped"]),
         "Time": f"{facts['first_time']} to {facts['last_time']}",
-        "Steps": f"{facts['steps']:,} of {facts['interval']:g} {facts['time_unit']}, in {facts['bursts']:,} bursts",
+        "Steps": "{steps:,} of {interval:g} {time_unit}, in {bursts:,} bursts".format(**facts),
         "Longest step": f"{facts['max_step']:.6g} {facts['unit']}",
         "Columns": ", ".join(f"{role} = {name}" for role, name in facts["columns"].items()),
         "Covariates": ", ".join(facts["covariates"]) or "none",

@@ -13,15 +13,13 @@ from wayfare.fitting.result import Fit
 from wayfare.fitting.simulate import simulate
 from wayfare.models.presets import preset
 
-NEST = shapely.box(0, 0, 83, 40) - shapely.box(
-    40, 10, 43, 40
-)  # mm: two chambers, and a passage under the wall
+NEST = shapely.box(0, 0, 83, 40) - shapely.box(40, 20, 43, 40)  # mm: a wall half-way across
 CHAMBERS = {"brood": shapely.box(0, 0, 41.5, 40), "entrance": shapely.box(41.5, 0, 83, 40)}
 TRUTH = {
     "beta": 0.6,
     "dof": 5.0,
-    "wall_push": 2.0,
-    "wall_decay": 0.5,
+    "wall_push": 4.0,
+    "wall_decay": 0.7,
     "rest->move[intercept]": -1.0,
     "rest->move[neighbours:move]": 0.3,
     "rest->move[neighbours:rest]": -0.1,
@@ -49,9 +47,8 @@ TRUTH = {
 
 def potential(x: Array, y: Array) -> Array:
     """A hollow in each chamber."""
-    return -6 * np.exp(-((x - 18) ** 2 + (y - 22) ** 2) / 200) - 4 * np.exp(
-        -((x - 63) ** 2 + (y - 16) ** 2) / 200
-    )
+    brood, entrance = (x - 20) ** 2 + (y - 20) ** 2, (x - 66) ** 2 + (y - 14) ** 2
+    return -8 * np.exp(-brood / 300) - 6 * np.exp(-entrance / 300)
 
 
 def motility(x: Array, y: Array) -> Array:
@@ -66,10 +63,10 @@ class Demo(NamedTuple):
 
 
 def demo(seed: int = 1, progress: bool = True) -> Demo:
-    """Simulate 24 ants for 40 minutes in a two-chamber nest, with animal 1 as the queen, and fit them."""
+    """Simulate 24 ants for an hour in a two-chamber nest, with animal 1 as the queen, and fit them."""
     model = preset("colony", zones=True, focal="1", radius=8, spacing=6, door=(83, 5))
     values = TRUTH | {"potential": potential, "motility": 1.0, "motility_surface": motility}
-    tracks = simulate(model, values, animals=24, steps=2400, arena=NEST, zones=CHAMBERS, seed=seed)
+    tracks = simulate(model, values, animals=24, steps=3600, arena=NEST, zones=CHAMBERS, seed=seed)
     result = fit(model, replace(tracks, unit="mm", time_unit="s"), seed=seed, progress=progress)
     table = result.summary().loc[list(TRUTH)]
     table.insert(0, "truth", pd.Series(TRUTH))

@@ -1,7 +1,8 @@
 """Tracks from a model and parameter values, or from a fit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -38,16 +39,16 @@ def simulate(
 ) -> Tracks:
     """Simulate `animals` for `steps` steps.
 
-    From a fit: one posterior draw, changed by any `values`, in the fit's own space and from the animals' first
-    positions. From a model: `values` by parameter name, where a surface is a function of (x, y); animals 1, 2, ...
-    start uniformly in the `arena`, or else the `box` (left, bottom, right, top), and are `interval` apart in time.
-    `columns` gives covariates that broadcast to (animals, steps + 1). With `hard_walls` off, animals feel walls
-    only through their push, as in the likelihood.
+    From a fit: one posterior draw, changed by any `values`, in the fit's own space and from the animals'
+    first positions. From a model: `values` by parameter name, where a surface is a function of (x, y).
+    Animals 1, 2, ... then start uniformly in the `arena`, or else the `box` (left, bottom, right, top), and
+    fixes are `interval` apart. `columns` gives covariates that broadcast to (animals, steps + 1). With
+    `hard_walls` off, animals feel walls only through their push, as in the likelihood.
     """
-    for name, count, least in (("animals", animals, 1), ("steps", steps, 1), ("seed", seed, 0)):
-        if count is not None:
-            require_count(name, count, least)
-    rng, given = np.random.default_rng(seed), dict(values or {})
+    for name, number, least in (("animals", animals, 1), ("steps", steps, 1), ("seed", seed, 0)):
+        if number is not None:
+            require_count(name, number, least)
+    rng = np.random.default_rng(seed)
     if isinstance(source, Fit):
         if any(option is not None for option in (arena, zones, box, interval)):
             raise InputError("A fit is simulated in its own arena, zones and interval.")
@@ -55,11 +56,7 @@ def simulate(
         steps = steps or max(int(np.bincount(like.animal).max()) - 1, 1)
         scene, start, covariates = _as_observed(source, animals or len(like.ids), steps, rng)
         chain, draw = (rng.integers(n) for n in next(iter(source.draws.values())).shape[:2])
-        # A new spread of the animals' effects draws them anew.
-        redrawn = tuple(name.removesuffix("_sd]") + ":" for name in given if name.endswith("_sd]"))
-        drawn = {
-            name: draws[chain, draw] for name, draws in source.draws.items() if not name.startswith(redrawn)
-        }
+        drawn = {name: draws[chain, draw] for name, draws in source.draws.items()}
     else:
         model, like, stride, steps, drawn, covariates = source, None, 1.0, steps or 1000, {}, {}
         scene = _new_scene(model, animals or 10, arena, zones, box, 1.0 if interval is None else interval)
@@ -72,9 +69,9 @@ def simulate(
         lambda tick: {name: column[tick :: steps + 1] for name, column in covariates.items()},
         hard_walls,
     )
-    chosen = Values(drawn | given, rng)
+    chosen = Values(values or {}, drawn, rng)
     rules = model.simulator(group.view(), chosen)
-    chosen.check_all_used(given)
+    chosen.check_all_used()
     if not (rules.move or rules.rest):  # a part without movement of its own rides on a random walk
         rules |= Rules(move=lambda now, _before, _step, rng: stride * rng.standard_normal(now.shape))
     return _as_tracks(scene, group.run(rules, steps, rng), covariates, like)
@@ -82,7 +79,7 @@ def simulate(
 
 def _new_scene(model: Model, animals: int, arena: Any, zones: Any, box: Any, interval: float) -> Scene:
     require_positive("interval", interval)
-    arena, zones = arena and Arena.read(arena), zones and Zones.read(zones)
+    arena, zones = None if arena is None else Arena.read(arena), None if zones is None else Zones.read(zones)
     floor = arena.polygon if arena else Arena.read(shapely.box(*(box or (0, 0, 100, 100)))).polygon
     unzoned = zones is not None and (floor - shapely.union_all(zones.shapes)).area > 1e-9 * floor.area
     ids = tuple(str(number + 1) for number in range(animals))
@@ -99,7 +96,7 @@ def _new_scene(model: Model, animals: int, arena: Any, zones: Any, box: Any, int
 
 def _scatter(scene: Scene, n: int, rng: np.random.Generator) -> Array:
     low, high = np.reshape(scene.floor.bounds, (2, 2))
-    return scene.draw_within(n, lambda count: rng.uniform(low, high, (count, 2)))
+    return scene.draw_within(n, lambda size: rng.uniform(low, high, (size, 2)))
 
 
 def _as_observed(
@@ -110,18 +107,20 @@ def _as_observed(
     Extra animals start at observed positions, and borrow the covariates of the observed animals in turn.
     """
     tracks, known = fit.tracks, fit.tracks.ids
-    kept = sorted(
-        sorted(range(len(known)), key=lambda i: known[i] not in fit.model.focal_animals())[:animals]
-    )
-    extra = [name for n in range(animals + len(known)) if (name := f"new{n + 1}") not in known][
-        : animals - len(kept)
-    ]
+    focal_first = np.argsort(~np.isin(known, list(fit.model.focal_animals())), kind="stable")
+    kept = np.sort(focal_first[:animals])
+    unused = (name for n in count(1) if (name := f"new{n}") not in known)
+    extra = list(islice(unused, animals - len(kept)))
     like: Index = np.append(kept, np.arange(len(extra)) % len(known)).astype(int)
     counts = np.bincount(tracks.animal)
     rows = (np.cumsum(counts) - counts)[like, None] + np.arange(steps + 1) % counts[like, None]
     start = np.vstack([tracks.xy[rows[: len(kept), 0]], rng.choice(fit.steps.spots, len(extra))])
     scene = replace(fit.steps.scene, ids=(*(known[i] for i in kept), *extra))
-    return scene, start, {name: column[rows.ravel()] for name, column in tracks.columns.items()}
+    return (
+        scene,
+        start,
+        {name: tracks.columns[name][rows.ravel()] for name in sorted(fit.model.columns_read())},
+    )
 
 
 def _table(name: str, column: ArrayLike, animals: int, steps: int) -> Any:

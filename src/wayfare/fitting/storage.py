@@ -99,7 +99,7 @@ def _tracks_to_dataset(tracks: Tracks) -> xr.Dataset:
 
 
 def _tracks_from_dataset(data: xr.Dataset) -> Tracks:
-    about = {
+    about: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value
         for key, value in json.loads(data.attrs["about"]).items()
     }

@@ -35,7 +35,7 @@ def _white_t(n: int, dof: float, rng: np.random.Generator) -> Array:
     return rng.standard_normal(n) * math.sqrt(dof / rng.chisquare(dof))
 
 
-def _white_t_density(u: Array, dof: float) -> float:
+def _white_t_density(u: np.ndarray, dof: float) -> float:
     return -0.5 * (dof + len(u)) * math.log1p(u @ u / dof)
 
 
@@ -58,7 +58,7 @@ class Plan:
                 misfits.append(given.value(given.position(u)) - log_proposal)
             weights = softmax(np.nan_to_num(misfits, nan=-np.inf, neginf=-np.inf))
             if not weights @ weights < 1.5 / len(weights):  # importance weights too uneven
-                return cls(mode, hyper).refined(rng)
+                return cls(mode, hyper)
         return cls(mode, hyper, leaps=True)
 
     @np.errstate(all="ignore")
@@ -96,6 +96,11 @@ def _match_evidence(laplace: Laplace, proposal: StudentT, rng: np.random.Generat
 
 class Chain:
     """A chain's state. It starts at a draw from the heavy-tailed proposal."""
+
+    given: Conditional
+    u: Array
+    z: Array
+    value: float
 
     def __init__(self, plan: Plan, rng: np.random.Generator) -> None:
         self.plan, self.rng = plan, rng

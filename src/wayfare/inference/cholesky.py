@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from wayfare.arrays import Array, Index, inline, kernel
+from wayfare.arrays import Array, Index
+from wayfare.compiling import inline, kernel
 
 
 class Envelope(NamedTuple):
@@ -49,7 +50,7 @@ class Envelope(NamedTuple):
         return np.bincount(*self.slots(matrix.tocoo()), int(self.bounds[-1])).astype(float)
 
     def factor(self, entries: Array) -> "Cholesky":
-        """Factor packed entries in place. The log determinant is not finite unless they are positive definite."""
+        """Factor packed entries in place. The log determinant is finite if they are positive definite."""
         return Cholesky(self, entries, _factor(entries, self.bounds))
 
 
@@ -79,7 +80,7 @@ def _dot(a: Array, i: int, b: Array, j: int, n: int) -> float:
 
 @inline
 def _eliminate_four(entries: Array, bounds: Index, top: int) -> None:
-    """Factor four rows as far as column `top`, the first one's diagonal. Together they hide each other's latency."""
+    """Factor four rows as far as the first one's diagonal. Together they hide each other's latency."""
     width = bounds[top + 1] - 1 - bounds[top]
     for offset in range(width):
         j = top - width + offset

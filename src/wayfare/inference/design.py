@@ -1,15 +1,18 @@
-"""A sparse design matrix whose rows come in runs with the same non-zero columns."""
+"""Quick products with sparse matrices."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from wayfare.arrays import Array, Index, kernel
+from wayfare.arrays import Array, Index
+from wayfare.compiling import kernel
 
 
 class Design(NamedTuple):
-    """Each run is a small dense block, so products with it vectorise."""
+    """A matrix whose rows come in runs with the same non-zero columns, so that products vectorise."""
 
     values: Array  # (layers, k, rows): `gram` sums over the layers, and the other products use the first
     columns: Index  # (runs, k)
@@ -29,6 +32,22 @@ class Design(NamedTuple):
         rows, columns = np.broadcast_arrays(self.columns[:, :, None], self.columns[:, None, :])
         entries = blocks.ravel(), (rows.astype(np.int32).ravel(), columns.astype(np.int32).ravel())
         return sparse.csr_array(entries, shape=(self.size, self.size))
+
+
+def multiplier(matrix: sparse.csr_array) -> Callable[[Array], Array]:
+    """x → matrix @ x, without SciPy's cost per call or the interpreter lock."""
+    return partial(_multiply, matrix.data, matrix.indices.astype(np.uint32), matrix.indptr.astype(np.uint32))
+
+
+@kernel
+def _multiply(values: Array, columns: Index, bounds: Index, x: Array) -> Array:
+    out = np.empty(len(bounds) - 1)
+    for i in range(len(out)):
+        total = 0.0
+        for k in range(bounds[i], bounds[i + 1]):
+            total += values[k] * x[columns[k]]
+        out[i] = total
+    return out
 
 
 @kernel

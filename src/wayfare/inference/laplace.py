@@ -8,9 +8,13 @@ from operator import add
 import numpy as np
 from scipy import optimize, sparse
 
-from wayfare.arrays import Array, Index, kernel
+from wayfare.arrays import Array
+from wayfare.errors import InputError
 from wayfare.inference.cholesky import Cholesky, Envelope
+from wayfare.inference.design import multiplier
 from wayfare.inference.posterior import Posterior
+
+_MAX_ENTRIES = 50_000_000
 
 
 class Laplace:
@@ -29,14 +33,19 @@ class Laplace:
         information = reduce(add, map(posterior.information, some)) / len(some)
         matrices = posterior.field_matrices()
         self.layout = Envelope.of(sparse.csr_array(sum(map(abs, matrices), abs(information))))
+        if self.layout.bounds[-1] > _MAX_ENTRIES:
+            raise InputError(
+                f"The surfaces are too fine to fit in memory: their {posterior.size:,} coefficients need "
+                f"matrices of {8e-9 * self.layout.bounds[-1]:.1f} GB each. Use a wider knot spacing."
+            )
         self._information = self.layout.pack(information)
         self._slots = [self.layout.slots(matrix) for matrix in matrices]
         stacked = sparse.vstack([sparse.csr_array((0, posterior.size)), *matrices], format="csr")
-        self._stacked = stacked.data, stacked.indices.astype(np.uint32), stacked.indptr.astype(np.uint32)
+        self._by_each_matrix = multiplier(stacked)
 
     def prior_slope(self, weights: Array, z: Array) -> Array:
         """The gradient of the fields' log prior."""
-        return _prior_slope(*self._stacked, weights, z)
+        return -weights @ self._by_each_matrix(z).reshape(len(weights), len(z))
 
     def given(self, psi: Array) -> "Conditional":
         weights, log_prior = self.posterior.field_prior(psi)
@@ -71,24 +80,12 @@ class Conditional:
         z = self.position(u)
         value, gradient = self.laplace.posterior(z)
         slope = self.laplace.prior_slope(self.weights, z)
-        return value + 0.5 * (slope @ z) + self.constant, self.factor.whiten(gradient + slope)
+        return value + 0.5 * float(slope @ z) + self.constant, self.factor.whiten(gradient + slope)
 
     def value(self, z: Array) -> float:
         """The same density at a position, without the gradient."""
-        prior = 0.5 * (self.laplace.prior_slope(self.weights, z) @ z) if len(self.weights) else 0.0
+        prior = 0.5 * float(self.laplace.prior_slope(self.weights, z) @ z) if len(self.weights) else 0.0
         return self.laplace.posterior.value(z) + prior + self.constant
-
-
-@kernel
-def _prior_slope(values: Array, columns: Index, bounds: Index, weights: Array, z: Array) -> Array:
-    out = np.zeros(len(z))
-    for m in range(len(weights)):
-        for i in range(len(z)):
-            total = 0.0
-            for k in range(bounds[m * len(z) + i], bounds[m * len(z) + i + 1]):
-                total += values[k] * z[columns[k]]
-            out[i] -= weights[m] * total
-    return out
 
 
 @np.errstate(all="ignore")

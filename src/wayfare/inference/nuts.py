@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfare.arrays import Array, kernel
+from wayfare.arrays import Array
+from wayfare.compiling import kernel
 
 Density = Callable[[Array], tuple[float, Array]]
 _LONGEST_STEP = 1.1  # three such steps make the half turn at which a standard normal's path stops
@@ -42,7 +43,7 @@ class _Tree(NamedTuple):
 
 def transition(density: Density, point: Point, step: float, rng: np.random.Generator) -> tuple[Point, Info]:
     momentum = rng.standard_normal(len(point.u))
-    path = _Path(density, point.value - 0.5 * (momentum @ momentum), rng)
+    path = _Path(density, point.value - 0.5 * float(momentum @ momentum), rng)
     tree, other_end = _Tree(momentum, momentum, point, momentum, point, 0.0), point
     # In many dimensions a path turns back only after π, and the doubling that would find that out is wasted.
     longest = 2.0 if len(momentum) > 50 else math.inf

@@ -52,7 +52,7 @@ class Posterior:
         self.size = sum(map(len, self.places.values()))
         self._shapes = shape_table([scalar.shape() for scalar in scalars])
         self._hyper_shapes = shape_table([scalar.shape() for scalar in self.hyper])
-        self._bounded = np.isfinite(self._shapes[:, :2]).any(axis=1)
+        self._bounded = np.isfinite(self._shapes[:, 0]) | np.isfinite(self._shapes[:, 1])
         self._neck = funnel and (self.places[funnel.name].start, self.places[funnel.by].start)
         if self._neck and self._bounded[self._neck[0]]:
             self._neck = None  # a bounded scalar is on a log scale already

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfare.arrays import Array, kernel
+from wayfare.arrays import Array
+from wayfare.compiling import kernel
 from wayfare.errors import InputError, require_positive, unknown
 
 
@@ -62,7 +63,7 @@ class Prior(ABC):
             raise unknown("prior", match[1], families)
         family = families[match[1]]
         try:
-            return family(*map(float, match[2].split(",")))  # type: ignore[abstract]
+            return family(*map(float, match[2].split(",")))
         except InputError:
             raise
         except (TypeError, ValueError):

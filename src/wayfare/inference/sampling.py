@@ -57,13 +57,13 @@ def sample(
     """
     runs = []
     progress.show("Finding modes", 0, len(targets))
-    for run in executor.map(lambda target, seed: _Run(target, seed, chains, draws), targets, seeds):
+    for run in executor.map(lambda target, seed: _Run(target, seed, chains, draws, deadline), targets, seeds):
         runs.append(run)
         progress.show("Finding modes", len(runs), len(targets))
 
     active = list(runs)
     while active:
-        for turn in [executor.submit(run.advance, i, deadline) for run in active for i in range(chains)]:
+        for turn in [executor.submit(run.advance, i) for run in active for i in range(chains)]:
             turn.result()
         for run in active:
             progress.show(f"Sampling {run.target.label}", *run.progress())
@@ -79,11 +79,14 @@ def sample(
 class _Run:
     """The chains of one target, and what they have drawn."""
 
-    def __init__(self, target: Target, seed: np.random.SeedSequence, chains: int, draws: int) -> None:
+    def __init__(
+        self, target: Target, seed: np.random.SeedSequence, chains: int, draws: int, deadline: float
+    ) -> None:
         self._planning, *self._streams = map(np.random.default_rng, seed.spawn(chains + 1))
-        self.target, self.draws = target, draws
+        self.target, self.draws, self.deadline = target, draws, deadline
         self.result: Sample | None = None
-        self._start(Plan.make(find_mode(target.posterior), self._planning))
+        plan = Plan.make(find_mode(target.posterior), self._planning)
+        self._start(plan if plan.leaps or time.monotonic() > deadline else plan.refined(self._planning))
 
     def _start(self, plan: Plan) -> None:
         self.plan, self.goal, self.thin = plan, self.draws, 1
@@ -99,23 +102,22 @@ class _Run:
         return sum(chain.iterations for chain in self.chains), total
 
     @np.errstate(all="ignore")  # proposals may overflow, and are then rejected
-    def advance(self, i: int, deadline: float) -> None:
+    def advance(self, i: int) -> None:
         chain, history = self.chains[i], self.history[i]
         turn_ends = time.monotonic() + _TURN_SECONDS
         while len(history) < self.goal and (now := time.monotonic()) < turn_ends:
-            if now > deadline and len(history) >= _FEWEST_DRAWS:
+            if now > self.deadline and len(history) >= _FEWEST_DRAWS:
                 return
             chain.advance()
             sampled = chain.iterations - self.plan.warm_up
-            if (sampled > 0 or now > deadline) and sampled % self.thin == 0:
+            if (sampled > 0 or now > self.deadline) and sampled % self.thin == 0:
                 history.append(chain.draw())
 
     def review(self) -> bool:
         """Whether the run is done. If it has met its goal without converging, the goal moves on."""
         if self.kept < self.goal:
             return False
-        result = self.summarise(self.draws)
-        if result.converged:
+        if self._promising() and (result := self.summarise(self.draws)).converged:
             self.result = result
             return True
         if self.plan.leaps and self.goal > self.draws:  # the approximation was worse than it looked
@@ -127,10 +129,17 @@ class _Run:
         self.goal = min(self.goal + (self.draws + 1) // 2, 2 * self.draws)
         return False
 
-    def summarise(self, count: int) -> Sample:
+    def _thinned(self, count: int) -> Array:
         chosen = np.arange(count) * self.kept // count
-        draws = np.array([[history[i] for i in chosen] for history in self.history])
-        posterior, surfaces = self.target.posterior, {}
+        return np.array([[history[i] for i in chosen] for history in self.history])
+
+    def _promising(self) -> bool:
+        """Hyperparameters mix the slowest, so a look at them can save one at thousands of coefficients."""
+        hyper = self._thinned(self.draws)[..., self.target.posterior.size :]
+        return not hyper.size or bool(Diagnostics.of(hyper).passed().all())
+
+    def summarise(self, count: int) -> Sample:
+        draws, posterior, surfaces = self._thinned(count), self.target.posterior, {}
         for name, matrix in self.target.watched.items():
             heights = np.array([(matrix @ chain[:, posterior.places[name]].T).T for chain in draws])
             surfaces[name] = float(r_hat(heights, "split").max())

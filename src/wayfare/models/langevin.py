@@ -1,6 +1,6 @@
 """Moving: a Langevin equation on a potential surface and a motility surface (Russell et al. 2017)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 

@@ -9,7 +9,8 @@ standardised residual is
 
 import numpy as np
 
-from wayfare.arrays import Array, Index, inline, kernel
+from wayfare.arrays import Array, Index
+from wayfare.compiling import inline, kernel
 
 Nine = tuple[float, float, float, float, float, float, float, float, float]
 
@@ -48,8 +49,9 @@ def _slope(c: Nine, u: float, v: float) -> tuple[float, float]:
 @inline
 def _add_height(s: Nine, a: float, u: float, v: float) -> Nine:
     """Add `a` times the derivative of `_height` by each coefficient."""
-    b, c, vv = a * u, a * u * u, v * v
-    return s[0] + a, s[1] + a * v, s[2] + a * vv, s[3] + b, s[4] + b * v, s[5] + b * vv, s[6] + c, s[7] + c * v, s[8] + c * vv  # fmt: skip
+    b, c = a * u, a * u * u
+    s2, s5, s8 = s[2] + a * v * v, s[5] + b * v * v, s[8] + c * v * v
+    return s[0] + a, s[1] + a * v, s2, s[3] + b, s[4] + b * v, s5, s[6] + c, s[7] + c * v, s8
 
 
 @inline
@@ -171,15 +173,3 @@ def step_sums(
         _store(by_potential, pieces[run, 2], by_hill)
         log_spread += _sum_of_logs(spreads, n)
     return by_slowness, by_potential, np.array([log_w, log_spread, squares, by_phi, by_push, by_decay])
-
-
-@kernel
-def symmetric_product(values: Array, columns: Index, bounds: Index, x: Array) -> Array:
-    """A sparse matrix, in compressed rows with unsigned indices, times x."""
-    out = np.empty(len(x))
-    for i in range(len(x)):
-        total = 0.0
-        for k in range(bounds[i], bounds[i + 1]):
-            total += values[k] * x[columns[k]]
-        out[i] = total
-    return out

@@ -1,14 +1,14 @@
 """The likelihood of the moving steps: step by step, or through sufficient statistics."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 from scipy import sparse
 
 from wayfare.arrays import Array, Index, run_bounds
-from wayfare.inference.design import Design
+from wayfare.inference.design import Design, multiplier
 from wayfare.models import langevin_kernels as kernels
 from wayfare.models.langevin_kernels import AWAY_X, BEFORE_DX, BEFORE_U, DX, GAP, HILL_U, NOW_U
 from wayfare.space.arena import Arena
@@ -78,7 +78,7 @@ class PerStep:
         )
         return self.log_likelihood(log_w, misfit), np.concatenate([[*by_scalars, by_dof], *by_coefficients])
 
-    def log_likelihood(self, log_w: float, misfit: float) -> float:
+    def log_likelihood(self, log_w: Any, misfit: Any) -> float:
         return 2 * log_w - 0.5 * misfit - self.n * np.log(2 * np.pi)
 
     def _inverse_dof(self, y: Array) -> float:
@@ -136,7 +136,7 @@ class PerStep:
 def gram(
     blocks: list[tuple[Array, Index | None, Index]], size: int, weights: Array | None = None
 ) -> sparse.csr_array:
-    """Σ xᵀx over steps and axes. A block of x is (values (axes, k, steps), each step's piece, columns by piece)."""
+    """Σ xᵀx over steps and axes. A block of x is (values (axes, k, steps), pieces, columns by piece)."""
     bounds = run_bounds(*(piece for _, piece, _ in blocks if piece is not None))
     first = bounds[:-1]
     columns = np.hstack(
@@ -150,14 +150,15 @@ def gram(
 class Compressed:
     """Gaussian noise and motility by zone, at a cost that does not depend on the number of steps.
 
-    The residual is linear in (w, phi w, g, push · falloff at some nodes), so its sum of squares is one sparse
-    quadratic form. The falloff is interpolated between the nodes, in the logarithm of the distance to the wall.
+    The residual is linear in (w, phi w, g, push · falloff at some nodes), so its sum of squares is one
+    sparse quadratic form. The falloff is interpolated between nodes, in the log of the distance to the wall.
     """
 
     def __init__(self, steps: PerStep) -> None:
         self.steps, self.information = steps, steps.information
         motility, potential = steps.motility, steps.potential
         farthest = steps.table[GAP].max()
+        self._nodes: Array
         self._nodes, interpolate = _wall_nodes(farthest) if farthest else (np.empty(0), None)
         self._starts = np.cumsum([0, motility.size, motility.size, potential.size, len(self._nodes)])
         parts = []
@@ -180,8 +181,7 @@ class Compressed:
                     )
                 )
             parts.append(gram(blocks, self._starts[-1]))
-        form = sum(parts[1:], parts[0])
-        self._form = form.data, form.indices.astype(np.uint32), form.indptr.astype(np.uint32)
+        self._form = multiplier(sum(parts[1:], parts[0]))
         self._counts = sum(np.bincount(chunk.now.piece, minlength=motility.size) for chunk in steps.chunks())
 
     @staticmethod
@@ -197,7 +197,7 @@ class Compressed:
         steps, (_, lagged, hill, wall, _) = self.steps, self._starts
         slowness, falloff = np.exp(y[steps.slow]), np.exp(-y[DECAY] * self._nodes)
         linear = np.concatenate([slowness, y[PHI] * slowness, y[steps.hill], y[PUSH] * falloff])
-        pull = kernels.symmetric_product(*self._form, linear)
+        pull = self._form(linear)
         off_wall = pull[wall:] * falloff
         gradient = np.empty(len(y))
         gradient[:FIRST_COEFFICIENT] = (

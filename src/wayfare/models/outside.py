@@ -77,7 +77,7 @@ class Outside(Model):
         nodes = knee * np.expm1(np.linspace(0, np.log1p(distance.max() / knee + 1), _DISTANCE_NODES))
         below = np.searchsorted(nodes, distance, side="right") - 1
         share = (distance - nodes[below]) / np.diff(nodes)[below]
-        weight = np.bincount(below, stays * (1 - share), len(nodes)) + np.bincount(
+        weight: np.ndarray = np.bincount(below, stays * (1 - share), len(nodes)) + np.bincount(
             below + 1, stays * share, len(nodes)
         )
 
@@ -91,7 +91,7 @@ class Outside(Model):
         return Block(Target("leaving", posterior), {"exits": len(exits)})
 
     def simulator(self, view: View, values: Values) -> Rules:
-        if "leave[intercept]" not in values:
+        if not values.has_any(["leave[intercept]", "leave[distance]", "return_probability"]):
             return Rules()
         scene = view.scene
         intercept, slope = (
@@ -148,7 +148,7 @@ def _returning(steps: Steps) -> Block:
         ),
         *(Scalar(f"return_sd[{a}]", spread, sd[i], unit, low=0) for i, a in enumerate("xy")),
     ]
-    posterior = Posterior(_Returns(*counts, len(returns), mean, squares), scalars)
+    posterior = Posterior(_Returns(counts[0], counts[1], len(returns), mean, squares), scalars)
     return Block(Target("returning", posterior), {"returns": len(returns), "steps outside": stayed})
 
 
@@ -168,7 +168,7 @@ class _Returns(Likelihood):
         value = self.yes @ np.log(chance) + self.no @ np.log1p(-chance)
         value -= (self.n * np.log(np.sqrt(2 * np.pi) * sd) + 0.5 * misfit).sum()
         by_chance = self.yes / chance - self.no / (1 - chance)
-        return value, np.concatenate([by_chance, -self.n * offset / sd**2, (misfit - self.n) / sd])
+        return float(value), np.concatenate([by_chance, -self.n * offset / sd**2, (misfit - self.n) / sd])
 
     def information(self, x: Array) -> sparse.sparray:
         of_chance = (self.yes + self.no) / (x[:2] * (1 - x[:2]))

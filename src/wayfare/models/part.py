@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -46,9 +46,23 @@ class Part:
         """A copy with the settings that were left to the data filled in."""
         return self
 
+    def _children(self) -> Iterator["Part"]:
+        for value in vars(self).values():
+            items = (
+                value.values()
+                if isinstance(value, Mapping)
+                else value
+                if isinstance(value, tuple)
+                else [value]
+            )
+            yield from (item for item in items if isinstance(item, Part))
+
     def focal_animals(self) -> set[str]:
-        """Animals that the others respond to, and that give no rows to the starting and stopping regressions."""
-        return set()
+        """Animals that others respond to, and that give no rows to the starting and stopping regressions."""
+        return {name for child in self._children() for name in child.focal_animals()}
+
+    def columns_read(self) -> set[str]:
+        return {name for child in self._children() for name in child.columns_read()}
 
     def _require(self, name: str, value: object, kind: Any, wanted: str) -> None:
         if not isinstance(value, kind):
@@ -96,7 +110,7 @@ class Model(Part, ABC, abstract=True):
 
     @abstractmethod
     def simulator(self, view: View, values: "Values") -> "Rules":
-        """The rules that this model sets, with these parameter values, for animals that start as in `view`."""
+        """The rules that this model sets, with these values, for animals that start as in `view`."""
 
 
 # The step of each animal, from its position now and a step ago, and that last step (zero after a rest).

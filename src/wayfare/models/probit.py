@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import log_ndtr
 
-from wayfare.arrays import Array, Index, Mask, distinct_rows, kernel, run_bounds
+from wayfare.arrays import Array, Index, Mask, distinct_rows, run_bounds
+from wayfare.compiling import kernel
 from wayfare.inference.design import Design
 from wayfare.inference.posterior import Likelihood
 
@@ -29,12 +30,9 @@ class Covariate(NamedTuple):
             np.arange(self.values.shape[1]) if self.columns is None else self.columns, self.values.shape
         )
 
-    def effect(self, coefficients: Array, choice: Index) -> Array:
-        """Per row, under coefficients[choice]; zero where the covariate is missing."""
-        if not len(self.values):
-            return np.zeros(len(self.level))
-        by_level = (self.values * coefficients[:, self.column_table()]).sum(axis=2)
-        return by_level[choice, self.level] * (self.level >= 0)
+    def effects(self, coefficients: Array) -> Array:
+        """Each level's effect under each row of coefficients."""
+        return (self.values * coefficients[:, self.column_table()]).sum(axis=2)
 
 
 class Probit(Likelihood):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from wayfare.arrays import Array, Index, run_bounds, run_starts
+from wayfare.arrays import Array, Index, Mask, run_bounds, run_starts
 from wayfare.errors import InputError, unknown
 from wayfare.space.arena import Arena
 from wayfare.space.basis import Splines
@@ -73,7 +73,7 @@ class Scene:
     def zone(self, xy: Array) -> Index:
         """Each point's place in `zone_names`."""
         assert self.zones is not None
-        return self.zones.locate(xy, nearest=not self.unzoned) + self.unzoned
+        return self.zones.locate(xy) + 1 if self.unzoned else self.zones.locate(xy, slack=np.inf)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -84,6 +84,7 @@ class View:
     animal: Index
     tick: Index
     state: Index  # of the step that ended here; UNKNOWN if there is none
+    inside: Mask
     dwell: Index  # steps so far in that state
     spot: Index  # into `spots`: an animal at rest keeps one, so that work on places is not repeated
     spots: Array  # positions, within the arena

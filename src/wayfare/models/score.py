@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wayfare.arrays import Array, Index, kernel
+from wayfare.arrays import Array, Index
+from wayfare.compiling import kernel
 from wayfare.inference.laplace import Laplace, find_mode
 from wayfare.inference.posterior import Posterior
 from wayfare.models.probit import Covariate, Probit

@@ -40,6 +40,7 @@ class Group:
             animal=self._each,
             tick=np.zeros_like(self._each),
             state=self.state,
+            inside=self.inside,
             dwell=self.dwell,
             spot=self._each,
             spots=self.now,
@@ -73,7 +74,9 @@ class Group:
         if door and returning.any():
             self.xy[returning] = door.arrive(int(returning.sum()), rng)
             self.inside |= returning
-        self.before, self.now = self.now, self._on_floor(self.xy)
+        moved = step.any(axis=1) | returning
+        self.before, self.now = self.now, self.now.copy()
+        self.now[moved] = self._on_floor(self.xy[moved])
         self.before[returning] = self.now[returning]
         if self.hard_walls:
             self.xy = self.now.copy()

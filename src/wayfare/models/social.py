@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from wayfare.arrays import Array
 from wayfare.errors import InputError, require_positive
 from wayfare.models.probit import Covariate
-from wayfare.models.scene import UNKNOWN, View, reach
+from wayfare.models.scene import View, reach
 from wayfare.models.steps import Steps
 from wayfare.models.terms import Term, counted, measured
 from wayfare.space.paths import path_lengths
@@ -62,7 +62,7 @@ def _usual_radius(steps: Steps) -> float:
 
 @dataclass(frozen=True, repr=False)
 class Neighbours(_Within):
-    """The number of other animals in `state` within `radius`: by default twice the usual gap to the nearest."""
+    """How many others in `state` are within `radius`: by default twice the usual gap to the nearest."""
 
     state: str
 
@@ -90,7 +90,7 @@ class _Focal(Social, abstract=True):
         ticks, at_tick = view.ticks
         place = np.full((len(ticks), 2), np.nan)
         place[at_tick[own]] = view.xy[view.seen(own)]
-        place[at_tick[own[view.state[own] == UNKNOWN]]] = np.inf
+        place[at_tick[own[~view.inside[own]]]] = np.inf
         return path_lengths(
             place.take(at_tick, axis=0), view.xy, *view.scene.obstacles(self.through_walls), limit
         )

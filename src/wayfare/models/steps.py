@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from wayfare.arrays import Array, Index, run_starts
+from wayfare.arrays import Array, Index, run_bounds, run_starts
 from wayfare.errors import InputError
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.tracks.tracks import Tracks
@@ -39,7 +39,7 @@ class Steps:
     def _leaves_zones(self) -> bool:
         if self.tracks.zones is None:
             return False
-        nowhere = self.tracks.zones.locate(self.spots) < 0
+        nowhere = self.tracks.zones.locate(self.spots, slack=0.01) < 0  # tracking error makes no new zone
         if nowhere.all():
             raise InputError("No fix is in any zone. Check that the zones have the fixes' unit and origin.")
         return bool(nowhere.any())
@@ -86,6 +86,7 @@ class Steps:
             animal=tracks.animal,
             tick=self.schedule.tick,
             state=self.state,
+            inside=tracks.inside,
             dwell=self._dwell(),
             spot=self.spot,
             spots=self.spots,
@@ -93,7 +94,7 @@ class Steps:
         )
 
     def _dwell(self) -> Index:
-        """A bout lasts through missed fixes if the state is the same on both sides, and a rester has not moved."""
+        """A bout outlasts missed fixes if the state is the same after them, and a rester has not moved."""
         elapsed = self.schedule.elapsed
         rows = np.flatnonzero(self.state != UNKNOWN)
         state = self.state[rows]
@@ -106,15 +107,14 @@ class Steps:
         return dwell
 
     @cached_property
-    def _loops(self) -> tuple[Index, Index, Index]:
-        """The rows present, and for each animal and period, where they start and how many they are."""
+    def _loops(self) -> tuple[Index, Index]:
+        """The rows present, and how many of them each animal has in each period."""
         rows = self.view.present
-        first = np.flatnonzero(run_starts(self.tracks.animal[rows], self.schedule.period[rows]))
-        return rows, first, np.diff(first, append=len(rows))
+        return rows, np.diff(run_bounds(self.tracks.animal[rows], self.schedule.period[rows]))
 
     def shifted(self, rng: np.random.Generator) -> View:
         """A view in which each track is shifted circularly in time, by its own amount in each period."""
-        rows, first, count = self._loops
+        rows, count = self._loops
         shift = rng.integers(count)
         lengths, offsets = np.column_stack([count - shift, shift]), np.column_stack([shift, shift - count])
         stand_in = np.arange(len(self.state))

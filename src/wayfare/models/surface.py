@@ -29,7 +29,7 @@ class Landscape(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Surface(Part):
-    """A B-spline surface with knots `spacing` apart; by default about √(moving steps) cells cover the floor."""
+    """A B-spline surface with knots `spacing` apart. By default √(moving steps) cells cover the floor."""
 
     spacing: float | None = None
 
@@ -65,7 +65,7 @@ class Surface(Part):
         name: str,
         scaled: Callable[[Array], Array] = lambda heights: heights,
     ) -> Array:
-        """For a simulation. A function of (x, y) is approximated, after `scaled` puts it on the field's scale."""
+        """For a simulation. A function of (x, y) is put on the field's scale by `scaled`."""
         field = self.field(scene, name)
         if name not in values or not callable(function := values[name]):
             return values.coefficients(field)

@@ -68,9 +68,6 @@ class Switching(Model):
             outside=self.outside.resolve(steps),
         )
 
-    def focal_animals(self) -> set[str]:
-        return Transitions(self.transitions).focal_animals()
-
     def chosen_priors(self) -> dict[str, Prior]:
         return reduce(or_, (part.chosen_priors() for part in self._parts)) | dict(self.priors)
 

@@ -1,4 +1,4 @@
-"""Terms of the starting and stopping regressions that read the animal itself: its place, its past, its row."""
+"""Terms for starting and stopping that read the animal itself: its place, its past, its row."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -110,6 +110,9 @@ class Column(Term):
     """A column of the file: a slope if it holds numbers, and otherwise each category against the first."""
 
     name: str
+
+    def columns_read(self) -> set[str]:
+        return {self.name}
 
     def _column(self, view: View) -> Any:
         if self.name not in view.columns:

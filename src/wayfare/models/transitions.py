@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from wayfare.arrays import Array, Mask
+from wayfare.arrays import Array, Index, Mask
 from wayfare.errors import InputError, require_positive
 from wayfare.inference.parameters import Scalar
 from wayfare.inference.posterior import Posterior, layout
@@ -50,9 +50,6 @@ class Transitions(Model):
     def resolve(self, steps: Steps) -> Self:
         return replace(self, terms=[term.resolve(steps) for term in self.terms])
 
-    def focal_animals(self) -> set[str]:
-        return {name for term in self.terms for name in term.focal_animals()}
-
     def blocks(self, steps: Steps) -> list[Block]:
         steps.ending_in(MOVE), steps.ending_in(REST)
         view, terms = steps.view, [Intercept(), *self.terms]
@@ -81,15 +78,27 @@ class Transitions(Model):
             [term.coefficients(view, _name(view.scene, state), values) for state in (REST, MOVE)]
             for term in terms
         ]
-        active = [(term, np.array(pair)) for term, pair in zip(terms, effects, strict=True) if np.any(pair)]
+        active = [
+            _Effect(term, np.array(pair)) for term, pair in zip(terms, effects, strict=True) if np.any(pair)
+        ]
+        return Rules(switch=lambda now: ndtr(sum((effect(now) for effect in active), np.zeros(len(now)))))
 
-        def switch(now: View) -> Array:
-            predictor = sum(
-                (term.covariate(now).effect(pair, now.state) for term, pair in active), np.zeros(len(now))
-            )
-            return ndtr(predictor)
 
-        return Rules(switch=switch)
+class _Effect:
+    """A term's share of each simulated animal's predictor. Where it is missing, its mean so far stands in."""
+
+    def __init__(self, term: Term, coefficients: Array) -> None:
+        self.term, self.coefficients = term, coefficients
+        self.total, self.count = np.zeros(2), 0
+
+    def __call__(self, now: View) -> Array:
+        covariate = self.term.covariate(now)
+        known = covariate.level >= 0
+        effects = np.empty((2, len(now)))
+        effects[:, known] = found = covariate.effects(self.coefficients)[:, covariate.level[known]]
+        self.total, self.count = self.total + found.sum(axis=1), self.count + found.shape[1]
+        effects[:, ~known] = self.total[:, None] / self.count if self.count else -np.inf
+        return np.where(now.state == REST, effects[REST], effects[MOVE])
 
 
 def _name(scene: Scene, state: int) -> str:
@@ -110,25 +119,7 @@ def _regression(
         raise InputError(f"There are no steps to estimate {name} from. {' '.join(notes)}".strip())
     event = steps.state[rows + 1] != state
 
-    scalars, reach = [], 1.0
-    for term, covariate in zip(terms[1:], covariates[1:], strict=True):
-        if labels := term.labels(view):
-            share = np.bincount(covariate.level[rows], minlength=len(covariate.values)) / len(rows)
-            for label, values in zip(labels, covariate.values.T, strict=True):
-                varies = np.ptp(values[share > 0]) > 0
-                if not varies:
-                    notes.append(f"{name}[{label}] never varies, so the data say nothing about it.")
-                spread = (
-                    np.sqrt(share @ (values - share @ values) ** 2) if varies and term.unit(steps) else 1.0
-                )
-                # A covariate far from zero needs an intercept that can make up for it.
-                reach += (share @ values / spread) ** 2 * bool(term.unit(steps))
-                scalars.append(
-                    Scalar(f"{name}[{label}]", Normal(0, _PRIOR_SD / spread), 0.0, term.unit(steps))
-                )
-    start = ndtri((event.sum() + 0.5) / (len(rows) + 1))
-    scalars.insert(0, Scalar(f"{name}[intercept]", Normal(0, _PRIOR_SD * np.sqrt(reach)), start))
-
+    scalars = _scalars(steps, name, rows, event.mean(), terms, covariates, notes)
     by_term = [term.random_field(scene, name) for term in terms]
     fields = [field for field in by_term if field]
     places = layout(scalars, fields)
@@ -151,3 +142,32 @@ def _regression(
     ]
     counts = {f"{name} steps": len(rows), f"{name} events": int(event.sum())}
     return Block(Target(name, Posterior(probit, scalars, fields), watched), counts, tests, notes)
+
+
+def _scalars(
+    steps: Steps,
+    name: str,
+    rows: Index,
+    rate: float,
+    terms: list[Term],
+    covariates: list[Covariate],
+    notes: list[str],
+) -> list[Scalar]:
+    """The intercept and the slopes, with their default priors. Adds a note for each constant covariate."""
+    slopes, reach = [], 1.0
+    for term, covariate in zip(terms[1:], covariates[1:], strict=True):
+        share, unit = (
+            np.bincount(covariate.level[rows], minlength=len(covariate.values)) / len(rows),
+            term.unit(steps),
+        )
+        for label, values in zip(term.labels(steps.view), covariate.values.T, strict=False):
+            mean, spread = share @ values, 1.0
+            if np.ptp(values[share > 0]) == 0:
+                notes.append(f"{name}[{label}] never varies, so the data say nothing about it.")
+            elif unit:
+                spread = np.sqrt(share @ (values - mean) ** 2)
+            if unit:  # a covariate far from zero needs an intercept that can make up for it
+                reach += (mean / spread) ** 2
+            slopes.append(Scalar(f"{name}[{label}]", Normal(0, _PRIOR_SD / spread), 0.0, unit))
+    start = ndtri(np.clip(rate, 1e-3, 1 - 1e-3))
+    return [Scalar(f"{name}[intercept]", Normal(0, _PRIOR_SD * np.sqrt(reach)), start), *slopes]

@@ -1,7 +1,7 @@
 """Parameter values for a simulation."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -15,20 +15,24 @@ from wayfare.inference.parameters import Field
 class Values:
     """Hands each value to the part that asks for it, and notices those that none does."""
 
-    def __init__(self, given: Mapping[str, Any], rng: np.random.Generator) -> None:
-        self._given, self._rng = given, rng
+    def __init__(self, given: Mapping[str, Any], fitted: Mapping[str, Any], rng: np.random.Generator) -> None:
+        """What the user has `given` wins over what was `fitted`."""
+        self._given, self._known, self._rng = given, {**fitted, **given}, rng
         self._asked: dict[str, None] = {}
 
     def __contains__(self, name: str) -> bool:
         self._asked[name] = None
-        return name in self._given
+        return name in self._known
+
+    def has_any(self, names: Iterable[str]) -> bool:
+        return sum(name in self for name in names) > 0
 
     def __getitem__(self, name: str) -> Any:
         if name not in self:
             raise InputError(
                 f"Simulating this model needs a value for {name}. Give it with --set '{name}=VALUE'."
             )
-        return self._given[name]
+        return self._known[name]
 
     def number(
         self, name: str, low: float = -math.inf, high: float = math.inf, default: float | None = None
@@ -45,8 +49,11 @@ class Values:
 
     def coefficients(self, field: Field) -> Array:
         """As given, whole or by member; else drawn from their prior; and zero if that is not given either."""
+        if any(scalar.name in self._given for scalar in field.hyper):  # fitted ones belong to another prior
+            for name in {field.name, *field.members} - self._given.keys():
+                self._known.pop(name, None)
         drawn = np.zeros(field.size)
-        if any([scalar.name in self for scalar in field.hyper]):  # noqa: C419 - each must be asked for
+        if self.has_any([scalar.name for scalar in field.hyper]):
             drawn = field.draw([self.number(s.name, s.low, s.high) for s in field.hyper], self._rng)
         if field.members:
             return np.array(
@@ -57,7 +64,7 @@ class Values:
             raise InputError(f"{field.name} needs a function of (x, y), or {field.size} finite coefficients.")
         return values
 
-    def check_all_used(self, names: Mapping[str, Any]) -> None:
-        for name in names:
+    def check_all_used(self) -> None:
+        for name in self._given:
             if name not in self._asked:
                 raise unknown("parameter", name, self._asked)

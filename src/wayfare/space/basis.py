@@ -28,9 +28,6 @@ class Located(NamedTuple):
     u: Array
     v: Array
 
-    def take(self, rows: Index | slice) -> "Located":
-        return Located(self.piece[rows], self.u[rows], self.v[rows])
-
     def terms(self) -> Array:
         """The nine polynomial terms at each point: shape (9, points)."""
         one = np.ones_like(self.u)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfare.arrays import Array, Index, Mask, inline, kernel
+from wayfare.arrays import Array, Index, Mask
+from wayfare.compiling import inline, kernel
 
 
 class Obstacles(NamedTuple):
@@ -127,7 +128,7 @@ def count_neighbours(
     for m in range(len(bounds) - 1):
         first, n = bounds[m], bounds[m + 1] - bounds[m]
 
-        # Sort the points into square cells no narrower than the radius, with an empty row and column to spare.
+        # Sort the points into square cells no narrower than the radius, with a row and a column to spare.
         left, bottom, right, top = np.inf, np.inf, -np.inf, -np.inf
         for k in range(first, first + n):
             x, y = xy[rows[k], 0], xy[rows[k], 1]

@@ -4,16 +4,17 @@ import json
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
 import shapely.geometry
 
-from wayfare.arrays import Array, Index, inline, kernel
+from wayfare.arrays import Array, Index
+from wayfare.compiling import inline, kernel
 from wayfare.errors import InputError
 
-Shapes = str | PathLike[str] | Mapping[str, Any] | shapely.Geometry
+Shapes: TypeAlias = str | PathLike[str] | Mapping[str, Any] | shapely.Geometry
 
 
 def read_polygons(source: Shapes, what: str) -> list[tuple[str, shapely.Geometry]]:

@@ -31,9 +31,11 @@ class Zones:
     def _edges(self) -> tuple[Array, Index]:
         return edges_of(self.shapes)
 
-    def locate(self, xy: Array, *, nearest: bool = False) -> Index:
-        """Each point's zone. A point in none gets -1, or with `nearest` the closest zone."""
-        edges, bounds = self._edges
-        slack = np.inf if nearest else 1e-6 * float(np.ptp(edges[:, 0]))
+    @cached_property
+    def extent(self) -> float:
+        return float(np.hypot(*np.ptp(self._edges[0][:, :2], axis=0)))
+
+    def locate(self, xy: Array, slack: float = 1e-6) -> Index:
+        """Each point's zone, else the nearest within `slack` (a share of the zones' extent), else -1."""
         first = np.zeros(len(xy), np.int64)
-        return choose_shape(xy, first, first + len(self.names), edges, bounds, slack)
+        return choose_shape(xy, first, first + len(self.names), *self._edges, slack * self.extent)

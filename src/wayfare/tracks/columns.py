@@ -7,7 +7,8 @@ from wayfare.errors import InputError, unknown
 
 # The names of each role, best first, without case, punctuation or a unit in brackets.
 _NAMES = {
-    "id": "individuallocalidentifier animalid animal individualid individual id trackid track collarid collar tagid tag",
+    "id": "individuallocalidentifier animalid animal individualid individual id "
+    "trackid track collarid collar tagid tag",
     "time": "timestamp datetime time t timeutc utctime gmt seconds",
     "date": "date dateutc utcdate",
     "frame": "frame",

@@ -87,7 +87,7 @@ def read(
     if not present.any():
         raise InputError("Every fix is the outside marker.")
 
-    arena, zones = arena and Arena.read(arena), zones and Zones.read(zones)
+    arena, zones = None if arena is None else Arena.read(arena), None if zones is None else Zones.read(zones)
     projection = None
     if degrees:
         check_degrees(xy[present], f"columns {axes[0]!r} and {axes[1]!r}")
@@ -109,7 +109,7 @@ def read(
         clock=clock,
         arena=arena,
         zones=zones,
-        outside=outside and (float(outside[0]), float(outside[1])),
+        outside=None if outside is None else (float(outside[0]), float(outside[1])),
         unit="m" if degrees else unit or ("m" if metres else UNSTATED_LENGTH),
         time_unit="fix" if clock in ("dates", "rows") else "s" if in_seconds else time_unit or UNSTATED_TIME,
         projection=projection,
@@ -227,6 +227,7 @@ def _check_within_arena(tracks: Tracks) -> None:
         x, y = tracks.xy[worst]
         raise InputError(
             f"{len(far):,} positions are far outside the arena. The farthest is of animal "
-            f"{tracks.ids[tracks.animal[worst]]!r} at {x:.8g}, {y:.8g}, which is {overshoot.max():.3g} beyond the wall. "
-            "Check that the arena has the fixes' unit and origin, or give --outside if that position marks an absent animal."
+            f"{tracks.ids[tracks.animal[worst]]!r} at {x:.8g}, {y:.8g}, which is {overshoot.max():.3g} "
+            "beyond the wall. Check that the arena has the fixes' unit and origin, or give --outside if "
+            "that position marks an absent animal."
         )

@@ -4,10 +4,11 @@ import csv
 import gzip
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ _HEAD_LINES = 200
 
 def read_table(path: PathLike, named: Mapping[str, str | None]) -> tuple[pd.DataFrame, dict[str, str]]:
     """The table, indexed by line number, and its columns' roles. IDs stay text."""
-    opener = partial(
+    opener: Callable[[], Any] = partial(
         gzip.open if Path(path).suffix.lower() == ".gz" else open, path, "rt", encoding="utf-8-sig"
     )
     try:
@@ -105,7 +106,8 @@ def as_numbers(column: pd.Series) -> Array:
             text = text.str.replace(",", "")
         else:
             raise InputError(
-                f"In column {column.name!r}, the comma of {with_comma.iloc[0]!r} (line {with_comma.index[0]}) "
-                "could mark decimals or thousands. Save the numbers with a decimal point and no grouping."
+                f"In column {column.name!r}, the comma of {with_comma.iloc[0]!r} "
+                f"(line {with_comma.index[0]}) could mark decimals or thousands. "
+                "Save the numbers with a decimal point and no grouping."
             )
     return pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
