@@ -11,6 +11,12 @@ import pandas as pd
 
 from reference import colony
 
+WALLS = {
+    "soft": {"hard_walls": False},
+    "hard": {"hard_walls": True},
+    "bare": {"hard_walls": True, "values": {"wall_push": 0.0}},
+}
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -19,12 +25,12 @@ def main():
     with ProcessPoolExecutor() as executor:
         for name in colony.TRUTH:
             columns = {}
-            for walls, hard in (("soft", False), ("hard", True)):
-                table = pd.concat(executor.map(partial(colony.recover, name, hard_walls=hard), seeds))
-                columns[walls] = table.groupby("parameter", sort=False)[["covered", "z"]].mean()
+            for walls, options in WALLS.items():
+                table = pd.concat(executor.map(partial(colony.recover, name, **options), seeds))
+                columns[walls] = table.groupby("parameter", sort=False)[["covered", "z", "mean"]].mean()
                 covered, converged = table[["covered", "converged"]].mean()
                 print(f"{name}, {walls} walls: {covered:.1%} covered, {converged:.0%} converged")
-            print(pd.concat(columns, axis=1).round(2), end="\n\n")
+            print(pd.concat(columns, axis=1).round(2).to_string(), end="\n\n")
             verdicts = pd.concat(executor.map(partial(colony.false_alarms, name), seeds))[
                 ["excludes_zero", "beats_null"]
             ]

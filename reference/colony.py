@@ -63,19 +63,12 @@ def simulate(name, seed, animals=16, steps=600, values=None, hard_walls=True, **
     )
 
 
-def recover(name, seed, hard_walls=False):
+def recover(name, seed, hard_walls=False, values=None):
     """The summary of a fit to one simulation, with errors in posterior sds and whether intervals cover."""
-    fit = wf.fit(
-        model(name),
-        simulate(name, seed, hard_walls=hard_walls),
-        seed=seed,
-        shifts=0,
-        workers=1,
-        progress=False,
-    )
-    table = (
-        fit.summary().loc[list(TRUTH[name])].assign(truth=list(TRUTH[name].values()), converged=fit.converged)
-    )
+    truth = TRUTH[name] | (values or {})
+    tracks = simulate(name, seed, values=truth, hard_walls=hard_walls)
+    fit = wf.fit(model(name), tracks, seed=seed, shifts=0, workers=1, progress=False)
+    table = fit.summary().loc[list(truth)].assign(truth=list(truth.values()), converged=fit.converged)
     covered = table["truth"].between(table["q2.5"], table["q97.5"])
     return table.assign(covered=covered, z=(table["mean"] - table["truth"]) / table["sd"])
 
