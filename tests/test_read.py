@@ -103,6 +103,14 @@ def test_gzip_a_frame_and_shuffled_rows_give_the_same_tracks(tmp_path, small):
     assert (~expected.inside).sum() == (~small.inside).sum() > 0
 
 
+def test_a_frame_keeps_its_named_index_and_its_categories():
+    frame = pd.DataFrame({"id": "a", "t": [1, 0], "x": 0, "y": 0, "caste": pd.Categorical([1, 2], [3, 2, 1])})
+    for source in (frame.set_index(["id", "t"]), frame.set_index("id", drop=False)):
+        tracks = wf.read(source)
+        assert (tracks.ids, tracks.time.tolist()) == (("a",), [0, 1])
+        assert tracks.columns["caste"].categories.tolist() == tracks.columns["caste"].tolist() == ["2", "1"]
+
+
 def test_a_forgotten_outside_marker_is_pointed_out(small):
     assert "--outside -43,0" in " ".join(wf.inspect(wf.read(small.to_frame()))["notes"])
     assert not wf.inspect(small)["notes"]

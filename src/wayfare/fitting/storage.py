@@ -12,6 +12,7 @@ import pandas as pd
 import shapely
 import xarray as xr
 
+from wayfare.arrays import Array
 from wayfare.errors import InputError
 from wayfare.files import PathLike, replacing
 from wayfare.fitting.modelfile import from_plain, to_plain
@@ -30,16 +31,37 @@ def _variable(name: str) -> str:
     return "".join(quote(c, safe="") if c in "/%" or not c.isprintable() else c for c in name)
 
 
-def to_datatree(fit: Fit) -> xr.DataTree:
-    posterior = {
-        _variable(name): (
-            ("chain", "draw", f"{_variable(name)}_coefficient")[: values.ndim],
-            values,
-            {"name": name},
-        )
-        for name, values in fit.draws.items()
-    }
+def _posterior_to_dataset(fit: Fit) -> xr.Dataset:
+    """The effects of single animals share one variable, whose name has {} for the ID."""
+    arrays, ids = {}, fit.tracks.ids
+    for name, values in fit.draws.items():
+        regression, per_animal, _ = name.partition("[animal:")
+        if not per_animal:
+            dims = ("chain", "draw", f"{_variable(name)}_coefficient")[: values.ndim]
+            arrays[_variable(name)] = dims, values, {"name": name}
+        elif (key := _variable(f"{regression}[animal]")) not in arrays:
+            effects = np.stack([fit.draws[f"{regression}[animal:{animal}]"] for animal in ids], axis=-1)
+            arrays[key] = ("chain", "draw", "animal"), effects, {"name": f"{regression}[animal:{{}}]"}
     chains, draws = next(iter(fit.draws.values())).shape[:2]
+    return xr.Dataset(
+        arrays, {"chain": np.arange(chains), "draw": np.arange(draws), "animal": np.array(ids, object)}
+    )
+
+
+def _posterior_from_dataset(data: xr.Dataset) -> dict[str, Array]:
+    draws: dict[str, Array] = {}
+    for array in data.data_vars.values():
+        name, values = array.attrs["name"], array.values
+        if "animal" in array.dims:
+            draws |= {
+                name.replace("{}", animal): values[..., i] for i, animal in enumerate(data["animal"].values)
+            }
+        else:
+            draws[name] = values
+    return draws
+
+
+def to_datatree(fit: Fit) -> xr.DataTree:
     about = {
         "surface_r_hat": fit.surface_r_hat,
         "counts": fit.counts,
@@ -55,7 +77,7 @@ def to_datatree(fit: Fit) -> xr.DataTree:
     }
     groups = {
         "/": xr.Dataset(attrs=root),
-        "posterior": xr.Dataset(posterior, {"chain": np.arange(chains), "draw": np.arange(draws)}),
+        "posterior": _posterior_to_dataset(fit),
         "diagnostics": xr.Dataset(
             {name: ("parameter", column.to_numpy()) for name, column in fit.diagnostics.items()},
             {"parameter": fit.diagnostics.index.to_numpy()},
@@ -156,7 +178,7 @@ def _from_datatree(tree: Any) -> Fit:
         model=from_plain(json.loads(tree.attrs["model"])),
         tracks=_tracks_from_dataset(tree["observed_data"].to_dataset()),
         seed=int(tree.attrs["seed"]),
-        draws={array.attrs["name"]: array.values for array in tree["posterior"].data_vars.values()},
+        draws=_posterior_from_dataset(tree["posterior"].to_dataset()),
         diagnostics=tree["diagnostics"].to_dataset().to_dataframe(),
         nulls=nulls,
         **about | {"notes": tuple(about["notes"])},

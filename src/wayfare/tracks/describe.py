@@ -64,6 +64,8 @@ def remarks(tracks: Tracks) -> list[str]:
         notes.append(
             f"The IDs {twins[:6]} differ only in case or punctuation, and are taken as different animals."
         )
+    if tracks.outside and tracks.inside.all():
+        notes.append("No fix is at the outside marker, {:.10g},{:.10g}.".format(*tracks.outside))
     if tracks.outside is None and len(tracks.ids) > 1:
         notes += _suspected_marker(tracks)
     return notes

@@ -49,7 +49,7 @@ def read(
     """
     named = {"id": id, "time": time, "x": x, "y": y}
     if isinstance(source, pd.DataFrame):
-        table = source.rename(columns=str).reset_index(drop=not any(source.index.names))
+        table = _flattened(source)
         roles = find_roles(list(table.columns), named)
     else:
         table, roles = read_table(source, named)
@@ -124,6 +124,18 @@ def read(
     return tracks
 
 
+def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
+    """With text for column names, and any named index as columns."""
+    table = frame.rename(columns=str)
+    if table.columns.has_duplicates:
+        raise InputError(
+            f"Two columns are called {table.columns[table.columns.duplicated()][0]!r}. Rename one."
+        )
+    return table.reset_index([name for name in table.index.names if name and name not in table]).reset_index(
+        drop=True
+    )
+
+
 class _Rows:
     """Which rows of a table are kept, and why the others are not."""
 
@@ -195,14 +207,16 @@ def _unescaped(text: str) -> str:
 def _marked(xy: Array, outside: tuple[float, float] | None) -> Mask:
     if outside is None:
         return np.zeros(len(xy), bool)
-    if np.shape(outside) != (2,):
+    if np.shape(outside) != (2,) or not np.isfinite(outside).all():
         raise InputError(f"The outside marker must be two numbers, x and y; got {outside!r}.")
     x, y = (np.abs(xy[:, i] - outside[i]) <= 1e-12 * abs(outside[i]) for i in (0, 1))
     return x & y
 
 
 def _covariate(column: pd.Series) -> Any:
-    """Numbers if most filled cells are numbers, and otherwise categories."""
+    """Numbers if most filled cells are numbers, and otherwise categories. A DataFrame's own stay so."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array.remove_unused_categories().rename_categories(str)
     if pd.api.types.is_numeric_dtype(column):
         return as_numbers(column)
     code, distinct = pd.factorize(column, use_na_sentinel=False)
