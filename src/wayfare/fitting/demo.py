@@ -46,9 +46,9 @@ TRUTH = {
 
 
 def potential(x: Array, y: Array) -> Array:
-    """A hollow in each chamber."""
-    brood, entrance = (x - 20) ** 2 + (y - 20) ** 2, (x - 66) ** 2 + (y - 14) ** 2
-    return -8 * np.exp(-brood / 300) - 6 * np.exp(-entrance / 300)
+    """A hollow in each chamber, clear of the walls so that it is not mistaken for their push."""
+    brood, entrance = (x - 20) ** 2 + (y - 20) ** 2, (x - 63) ** 2 + (y - 20) ** 2
+    return -5 * np.exp(-brood / 90) - 3.5 * np.exp(-entrance / 90)
 
 
 def motility(x: Array, y: Array) -> Array:
