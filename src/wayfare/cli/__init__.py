@@ -13,9 +13,8 @@ def main() -> None:
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # an ID that the terminal lacks must not cost a result
+        # An ID that the terminal cannot show must not cost a result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="wayfare")
     except InputError as error:

@@ -60,7 +60,7 @@ def _estimates(table: "pd.DataFrame") -> str:
 
 
 def _verdict(fit: "Fit") -> str:
-    chains, draws = next(iter(fit.draws.values())).shape[:2]
+    chains, draws = fit.shape
     run = f"{chains} chains of {draws:,} draws in {fit.seconds:.1f} s, seed {fit.seed}"
     if fit.converged:
         return f"Converged: {run}."

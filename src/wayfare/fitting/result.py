@@ -42,6 +42,11 @@ class Fit:
         return f"<Fit of a {type(self.model).__name__} model: {len(self.diagnostics)} parameters, {state}>"
 
     @property
+    def shape(self) -> tuple[int, int]:
+        """The number of chains, and of draws in each."""
+        return self.draws[self.diagnostics.index[0]].shape[:2]
+
+    @property
     def unconverged(self) -> list[str]:
         """The parameters and surfaces that fail the convergence rule."""
         passed = Diagnostics(*self.diagnostics[["r_hat", "ess_bulk", "ess_tail"]].to_numpy().T).passed()

@@ -55,7 +55,7 @@ def simulate(
         model, like, stride = source.model, source.tracks, source.steps.scale
         steps = steps or max(int(np.bincount(like.animal).max()) - 1, 1)
         scene, start, covariates = _as_observed(source, animals or len(like.ids), steps, rng)
-        chain, draw = (rng.integers(n) for n in next(iter(source.draws.values())).shape[:2])
+        chain, draw = (rng.integers(n) for n in source.shape)
         drawn = {name: draws[chain, draw] for name, draws in source.draws.items()}
     else:
         model, like, stride, steps, drawn, covariates = source, None, 1.0, steps or 1000, {}, {}

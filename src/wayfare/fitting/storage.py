@@ -42,7 +42,7 @@ def _posterior_to_dataset(fit: Fit) -> xr.Dataset:
         elif (key := _variable(f"{regression}[animal]")) not in arrays:
             effects = np.stack([fit.draws[f"{regression}[animal:{animal}]"] for animal in ids], axis=-1)
             arrays[key] = ("chain", "draw", "animal"), effects, {"name": f"{regression}[animal:{{}}]"}
-    chains, draws = next(iter(fit.draws.values())).shape[:2]
+    chains, draws = fit.shape
     return xr.Dataset(
         arrays, {"chain": np.arange(chains), "draw": np.arange(draws), "animal": np.array(ids, object)}
     )

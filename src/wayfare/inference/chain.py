@@ -104,7 +104,7 @@ class Chain:
 
     def __init__(self, plan: Plan, rng: np.random.Generator) -> None:
         self.plan, self.rng = plan, rng
-        self.iterations = self.divergences = self.gradients = 0
+        self.iterations = self.divergences = 0
         self.step = plan.step
         self._dof = 6 + plan.mode.laplace.posterior.size**2 / 2
         self._move_to(plan.mode, np.zeros(plan.mode.laplace.posterior.size), -math.inf)
@@ -150,7 +150,6 @@ class Chain:
         start = nuts.Point(self.u, *self.given(self.u))
         point, info = nuts.transition(self.given, start, self.step * self.rng.uniform(0.9, 1.1), self.rng)
         self._move_to(self.given, point.u, point.value)
-        self.gradients += info.gradients
         if self.iterations <= self.plan.warm_up:
             self.step = nuts.adapted(self.step, info, self.iterations)
         else:

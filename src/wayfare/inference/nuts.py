@@ -26,7 +26,6 @@ class Point(NamedTuple):
 
 class Info(NamedTuple):
     acceptance: float
-    gradients: int
     diverged: bool
 
 
@@ -60,7 +59,7 @@ def transition(density: Density, point: Point, step: float, rng: np.random.Gener
         turned, tree = _turns(tree, more), _join(tree, more, tree.log_weight, rng)
         if turned or path.gradients * abs(step) > longest:
             break
-    return tree.chosen, Info(path.acceptance / path.gradients, path.gradients, path.diverged)
+    return tree.chosen, Info(path.acceptance / path.gradients, path.diverged)
 
 
 def adapted(step: float, info: Info, iteration: int) -> float:

@@ -48,13 +48,9 @@ class Part:
 
     def _children(self) -> Iterator["Part"]:
         for value in vars(self).values():
-            items = (
-                value.values()
-                if isinstance(value, Mapping)
-                else value
-                if isinstance(value, tuple)
-                else [value]
-            )
+            if isinstance(value, Mapping):
+                value = tuple(value.values())
+            items = value if isinstance(value, tuple) else (value,)
             yield from (item for item in items if isinstance(item, Part))
 
     def focal_animals(self) -> set[str]:

@@ -73,11 +73,10 @@ def find_roles(header: list[str], named: Mapping[str, str | None]) -> dict[str, 
             raise InputError(f"Found no coordinates among the columns {header}. Name them with --x and --y.")
         roles |= {role: str(found[role]) for role in pair}
     found["time"] = found["time"] or (None if found["date"] else found["frame"])
-    chosen = (
-        role
-        for role in ("id", "time", "date")
-        if found[role] and named.get(role.replace("date", "time")) != ""
-    )
+    declined = {role for role, wanted in named.items() if wanted == ""}
+    if "time" in declined:
+        declined.add("date")
+    chosen = (role for role in ("id", "time", "date") if found[role] and role not in declined)
     roles = {role: str(found[role]) for role in chosen} | roles
     likely = [name for name in rest if re.search("time|date", plain(name))]
     if likely and named.get("time") is None and not {"time", "date"} & roles.keys():

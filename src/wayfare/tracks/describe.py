@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wayfare.arrays import distinct_rows, run_starts
+from wayfare.arrays import distinct_rows, run_bounds
 from wayfare.tracks.columns import plain
 from wayfare.tracks.tracks import Tracks
 
@@ -48,7 +48,7 @@ def remarks(tracks: Tracks) -> list[str]:
         )
     if tracks.clock == "dates":
         notes.append("Dates have no times, so rows keep their order and results are per fix.")
-        daily = np.diff(np.flatnonzero(np.append(run_starts(tracks.animal, tracks.time), True)))
+        daily = np.diff(run_bounds(tracks.animal, tracks.time))
         if daily.min() < daily.max():
             notes.append(
                 f"Fixes per day vary from {daily.min()} to {daily.max()}, so steps differ in duration."
