@@ -13,6 +13,7 @@ MAY_IMPORT = {
     "inference": set(),
     "models": {"space", "tracks", "inference"},
     "fitting": {"space", "tracks", "inference", "models"},
+    "analysis": {"space", "tracks", "inference", "models", "fitting"},
 }
 
 

@@ -10,7 +10,9 @@ import typer
 
 import wayfare as wf
 from wayfare.cli import text
-from wayfare.cli.options import Choice, Every, Json, Seed, Source, Space, grouped, pairs, point
+from wayfare.cli.choice import Choice
+from wayfare.cli.options import Every, Json, Quiet, Seed, grouped, pairs, point
+from wayfare.cli.reading import Source, Space, inspect
 from wayfare.errors import InputError
 from wayfare.files import check_output, make_folder
 
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
     from wayfare.api import Fit
 
 app = typer.Typer(help=wf.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress bars.")]
 
 
 @app.command()
@@ -40,12 +41,7 @@ def demo(
     raise typer.Exit(0 if result.fit.converged else 3)
 
 
-@app.command()
-@grouped
-def inspect(source: Source, space: Space, as_json: Json = False) -> None:
-    """Say what was read, what was dropped and why."""
-    facts = wf.inspect(source.read(space))
-    print(json.dumps(facts, indent=2) if as_json else text.inspection(facts))
+app.command()(inspect)
 
 
 @app.command()
@@ -85,7 +81,7 @@ def fit(
 ) -> None:
     """Fit a model to a file of fixes."""
     if out:
-        check_output(out, [source.file, space.arena, space.zones, choice.model])
+        check_output(out, [*source.paths(), space.arena, space.zones, choice.model])
     result = wf.fit(
         choice.build(space),
         source.read(space),

@@ -26,7 +26,7 @@ class Tracks:
     ids: tuple[str, ...]
     animal: Index  # per fix, into `ids`
     time: Array  # seconds since 1970 UTC for timestamps and dates
-    xy: Array  # planar, y up; NaN while the animal is outside
+    xy: Array  # planar; NaN while the animal is outside
     columns: Mapping[str, Any] = field(default_factory=dict)  # float arrays or pandas Categoricals
     clock: Clock = "numbers"
     arena: Arena | None = None
@@ -35,6 +35,7 @@ class Tracks:
     unit: str = UNSTATED_LENGTH
     time_unit: str = UNSTATED_TIME
     projection: str | None = None  # the PROJ string that turned degrees into xy
+    y_down: bool = False  # whether y grows downwards, as in a video
     interval: float | None = None  # None: the commonest
     tolerance: float = 0.1  # as a share of the interval
     max_missed: int = 3
@@ -76,6 +77,13 @@ class Tracks:
     def distance(self) -> Array:
         """The length of `displacement`."""
         return np.sqrt(np.einsum("ij,ij->i", self.displacement, self.displacement))
+
+    @cached_property
+    def turn(self) -> Array:
+        """The angle from the previous `displacement` to this one, left positive; NaN if either is zero."""
+        moves = self.displacement @ [1, -1j if self.y_down else 1j]
+        product = moves * np.roll(moves, 1).conj()
+        return np.where(product != 0, np.angle(product), np.nan)
 
     def to_frame(self) -> pd.DataFrame:
         """Columns id, time, x, y and the file's others. An animal outside has its marker, or else NaN."""
