@@ -16,14 +16,6 @@ def posteriors(model, tracks):
     return {block.target.label: block.target.posterior for block in model.resolve(steps).blocks(steps)}
 
 
-def pack(posterior, values):
-    """The likelihood's argument, from values by name."""
-    members = {field.name: field.members for field in posterior.fields if field.members}
-    return np.hstack(
-        [[values[m] for m in members[name]] if name in members else values[name] for name in posterior.places]
-    )
-
-
 def moments(draws):
     """The mean and sd of draws (chains, draws), each with its Monte Carlo standard error."""
     errors = [float(array_stats.mcse(draws, method=method)) for method in ("mean", "sd")]

@@ -114,7 +114,7 @@ def test_the_round_trip_above_covers_every_kind_of_part():
         ("kind = 'langevin'\nwalls = 'no'", "true or false"),
         ("kind = 'langevin'\npotential = {spacing = 3}", "Surface"),
         ("kind = 'switching'", "needs the setting 'states'"),
-        ("kind = 'switching'\nstates = {a = {kind = 'rest'}}", "two states"),
+        ("kind = 'switching'\nstates = {a = {kind = 'rest'}}", "moving states"),
         ("kind = 'transitions'\nterms = [{kind = 'near', focal = 7}]", "in quotes"),
         ("kind = 'transitions'\nterms = [{kind = 'neighbours', state = 'move', radius = -1}]", "positive"),
     ],

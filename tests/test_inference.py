@@ -11,8 +11,9 @@ import wayfare as wf
 from wayfare.inference.chain import Chain, Plan
 from wayfare.inference.cholesky import Envelope
 from wayfare.inference.laplace import find_mode
+from wayfare.inference.likelihood import Likelihood
 from wayfare.inference.parameters import Exchangeable, Funnel, Scalar
-from wayfare.inference.posterior import Likelihood, Posterior
+from wayfare.inference.posterior import Posterior
 from wayfare.inference.priors import Prior, constrain, shape_table, unconstrain
 from wayfare.inference.sampling import Target, sample
 from wayfare.progress import Progress

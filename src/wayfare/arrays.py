@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+Complex = NDArray[np.complex128]
 Index = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 

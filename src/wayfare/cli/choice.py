@@ -13,11 +13,29 @@ if TYPE_CHECKING:
     from wayfare.api import Model
 
 _model = panel("Model")
+_KEYWORDS = {"covariate": "covariates"}
+_MODELS = (
+    "random, correlated, rotated, biased, biased-correlated, independent, hmm, colony, colony-2017, "
+    "or a TOML model file"
+)
 
 
 @dataclass
 class Choice:
-    model: Annotated[str | None, _model("colony, colony-2017, or a TOML model file.")] = None
+    model: Annotated[str | None, _model(f"One of {_MODELS}.")] = None
+    pooling: Annotated[str | None, _model("How animals share parameters: complete, partial or none.")] = None
+    states: Annotated[
+        int | None, _model("How many states hmm has (2), or kinds of moving a colony has (1).")
+    ] = None
+    covariate: Annotated[
+        list[str] | None,
+        _model("A term of the transitions: COLUMN, COLUMN^2, spline(COLUMN) or time_of_day."),
+    ] = None
+    labels: Annotated[str | None, _model("A column that gives the state of some fixes.")] = None
+    step: Annotated[
+        str | None, _model("Step lengths in hmm: gamma (the default), weibull or log-normal.")
+    ] = None
+    turn: Annotated[str | None, _model("Turns in hmm: von-mises (the default) or wrapped-cauchy.")] = None
     focal: Annotated[
         str | None, _model("The ID of an animal, such as the queen, that others respond to.")
     ] = None
@@ -41,9 +59,12 @@ class Choice:
 
     def build(self, space: Space) -> "Model":
         if self.model is None:
-            raise InputError("Choose a model with --model: colony, colony-2017, or a TOML model file.")
+            raise InputError(f"Choose a model with --model: {_MODELS}.")
         if not (Path(self.model).suffix or Path(self.model).is_file()):
-            return wf.preset(self.model, zones=space.zones is not None, **self.settings())
+            settings = self.settings() | ({"zones": True} if space.zones else {})
+            return wf.preset(
+                self.model, **{_KEYWORDS.get(name, name): value for name, value in settings.items()}
+            )
         for name in self.settings():
             raise InputError(
                 f"--{name.replace('_', '-')} changes a preset. With a model file, set it in the file."

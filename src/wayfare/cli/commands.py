@@ -74,6 +74,9 @@ def fit(
     draws: Annotated[int, typer.Option(help="How many draws to keep, over all chains.")] = 2000,
     max_seconds: Annotated[float, typer.Option(help="Stop sampling after this long.")] = 900,
     shifts: Annotated[int, typer.Option(help="Time shifts for each null band; 0 for none.")] = 79,
+    mode: Annotated[
+        bool, typer.Option("--mode", help="Stop at the mode, with its Laplace approximation.")
+    ] = False,
     workers: Annotated[int | None, typer.Option(help="Threads; by default one per core.")] = None,
     as_json: Json = False,
     every: Every = False,
@@ -91,6 +94,7 @@ def fit(
         draws=draws,
         max_seconds=max_seconds,
         shifts=shifts,
+        mode=mode,
         workers=workers,
         progress=not quiet,
     )
@@ -99,7 +103,7 @@ def fit(
             result.save(out)
     finally:  # a full disk must not cost the result
         _print(result, as_json, every)
-    raise typer.Exit(0 if result.converged else 3)
+    raise typer.Exit(0 if result.converged or mode else 3)
 
 
 @app.command()

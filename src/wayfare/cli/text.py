@@ -25,8 +25,8 @@ def _estimates(table: "pd.DataFrame") -> str:
         cells = [
             name,
             *(number(row[key], row["sd"]) for key in numbers),
-            f"{row['ess']:.0f}",
-            f"{row['r_hat']:.3f}",
+            f"{row['ess']:.0f}".replace("nan", "-"),
+            f"{row['r_hat']:.3f}".replace("nan", "-"),
             row["unit"],
         ]
         if social and math.isfinite(row["null_low"]):
@@ -39,6 +39,8 @@ def _estimates(table: "pd.DataFrame") -> str:
 def _verdict(fit: "Fit") -> str:
     chains, draws = fit.shape
     run = f"{chains} chains of {draws:,} draws in {fit.seconds:.1f} s, seed {fit.seed}"
+    if fit.approximate:
+        return f"LAPLACE APPROXIMATION at the mode, not the posterior: {fit.seconds:.1f} s, seed {fit.seed}."
     if fit.converged:
         return f"Converged: {run}."
     names = ", ".join(fit.unconverged[:5]) + f" and {len(fit.unconverged) - 5} more" * (
@@ -51,6 +53,8 @@ def summary(fit: "Fit", every: bool) -> str:
     table, tracks = fit.summary(), fit.tracks
     per_animal = table.index.str.contains("[animal:", regex=False) & (not every)
     notes = [f"Used {', '.join(f'{count:,} {name}' for name, count in fit.counts.items())}."]
+    if "max_loglik" in fit.facts:
+        notes.append(f"The highest log likelihood is {fit.facts['max_loglik']:.3f}.")
     if tracks.dropped:
         notes.append(f"Dropped rows: {dropped(tracks.dropped)}.")
     notes.append(f"Model: {fit.model}.")

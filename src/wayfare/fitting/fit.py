@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from wayfare.errors import InputError, require_count, require_positive, unknown
 from wayfare.fitting.nulls import FEWEST_SHIFTS, time_shift_nulls
 from wayfare.fitting.result import Fit
 from wayfare.inference.priors import Prior
-from wayfare.inference.sampling import Sample, sample
+from wayfare.inference.sampling import Sample, approximate, sample
 from wayfare.models.part import Block, Model
 from wayfare.models.steps import Steps
 from wayfare.progress import showing
@@ -33,6 +34,7 @@ def fit(
     draws: int = 2000,
     max_seconds: float = 900,
     shifts: int = 79,
+    mode: bool = False,
     workers: int | None = None,
     progress: bool = True,
 ) -> Fit:
@@ -40,7 +42,7 @@ def fit(
 
     `draws` is how many are kept over all chains. `priors` replaces defaults by parameter name. Each social
     term gets a null band from `shifts` time shifts (0 for none). Unless time runs out, a seed gives the same
-    draws on any number of `workers`.
+    draws on any number of `workers`. With `mode`, the draws are from the Laplace approximation at the mode.
     """
     require_count("chains", chains, 1)
     require_count("draws", draws, max(1000, 16 * chains))
@@ -52,25 +54,44 @@ def fit(
     with showing(progress) as bars, pool(workers) as executor:
         bars.show("Preparing the steps", 0, 1)
         model, steps, blocks = _prepare(model, tracks, priors)
+        blocks = list(executor.map(lambda block: block.started(), blocks))
         bars.show("Preparing the steps", 1, 1)
-        shifting, sampling = np.random.SeedSequence(seed).spawn(2)
-        nulls = time_shift_nulls(blocks, steps, shifting.spawn(shifts), executor, bars)
-        samples = sample(
+        shifting, sampling, revealing = np.random.SeedSequence(seed).spawn(3)
+        targets, seeds, each = (
             [block.target for block in blocks],
             sampling.spawn(len(blocks)),
-            chains=chains,
-            draws=math.ceil(draws / chains),
-            deadline=started + max_seconds,
-            executor=executor,
-            progress=bars,
+            math.ceil(draws / chains),
         )
-    named = [_named(block, result) for block, result in zip(blocks, samples, strict=True)]
+        if mode:
+            samples = list(executor.map(partial(approximate, chains=chains, draws=each), targets, seeds))
+        else:
+            samples = sample(
+                targets,
+                seeds,
+                chains=chains,
+                draws=each,
+                deadline=started + max_seconds,
+                executor=executor,
+                progress=bars,
+            )
+        named = {name: quantity for result in samples for name, quantity in result.named.items()}
+        by_name = {name: np.ascontiguousarray(quantity.draws) for name, quantity in named.items()}
+        for block in blocks if shifts else []:
+            steps = block.revealed(steps, by_name, np.random.default_rng(revealing))
+        nulls = time_shift_nulls(blocks, steps, by_name, shifting.spawn(shifts), executor, bars)
+    units = {name: quantity.unit for name, quantity in named.items() if quantity.draws.ndim == 2}
+    columns = {
+        key: np.concatenate([vars(s.diagnostics)[key] for s in samples])
+        for key in vars(samples[0].diagnostics)
+    }
     return Fit(
         model=model,
-        tracks=tracks,
+        tracks=steps.tracks,
         seed=int(seed),
-        draws={name: values for by_name, _ in named for name, values in by_name.items()},
-        diagnostics=pd.concat([table for _, table in named]),
+        draws=by_name,
+        diagnostics=pd.DataFrame(
+            columns | {"unit": list(units.values())}, index=pd.Index(list(units), name="parameter")
+        ),
         surface_r_hat={name: value for result in samples for name, value in result.surface_r_hat.items()},
         nulls=nulls,
         counts={name: count for block in blocks for name, count in block.counts.items()},
@@ -80,6 +101,8 @@ def fit(
             *_divergences(blocks, samples),
         ),
         seconds=time.monotonic() - started,
+        facts={name: value for block in blocks for name, value in block.facts.items()},
+        approximate=mode,
     )
 
 
@@ -107,6 +130,8 @@ def _prepare(
     if not isinstance(model, Model) or not isinstance(tracks, Tracks):
         raise InputError("Give a model, such as wayfare.preset('colony'), and then tracks from wayfare.read.")
     steps = model.steps(tracks)
+    if looked_up := model.looked_up(steps):
+        steps = model.steps(replace(tracks, columns={**tracks.columns, **looked_up}))
     model = replace(model.resolve(steps), priors={**model.priors, **(priors or {})})
     chosen = model.chosen_priors()
     blocks = [
@@ -125,16 +150,6 @@ def _prepare(
     for name in chosen.keys() - used.keys():
         raise unknown("parameter for a prior", name, used)
     return replace(model, priors=used), steps, blocks
-
-
-def _named(block: Block, result: Sample) -> tuple[dict[str, np.ndarray], pd.DataFrame]:
-    """The draws by name, and a row of diagnostics for each number."""
-    posterior = block.target.posterior
-    reported = posterior.reported()
-    draws = {name: result.draws[..., place].copy() for name, (place, _) in reported.items()}
-    draws |= {f.name: result.draws[..., posterior.places[f.name]] for f in posterior.fields if not f.members}
-    columns = vars(result.diagnostics) | {"unit": [unit for _, unit in reported.values()]}
-    return draws, pd.DataFrame(columns, index=pd.Index(list(reported), name="parameter"))
 
 
 def _divergences(blocks: list[Block], samples: list[Sample]) -> list[str]:

@@ -29,8 +29,15 @@ class Null:
         with the band is comparing z with z. Near zero that ratio is noise, and the posterior sd stands in.
         """
         ordered, rank = np.sort(self.shifted), (len(self.shifted) + 1) // 40
-        scale = mean / self.observed if abs(self.observed) > 1 and mean * self.observed > 0 else sd
-        return float(ordered[rank - 1] * scale), float(ordered[-rank] * scale)
+        return float(ordered[rank - 1] * self._scale(mean, sd)), float(ordered[-rank] * self._scale(mean, sd))
+
+    def _scale(self, mean: float, sd: float) -> float:
+        return mean / self.observed if abs(self.observed) > 1 and mean * self.observed > 0 else sd
+
+    def widened(self, draws: Array) -> "Null":
+        """A drawn path passes for more data than there are. This gives the band the posterior's spread."""
+        middle, factor = self.shifted.mean(), max(draws.std() / self._scale(draws.mean(), draws.std()), 1)
+        return Null(self.observed, middle + factor * (self.shifted - middle))
 
     def verdict(self, estimate: Mapping[str, float]) -> tuple[float, float, bool]:
         """The band, and whether the estimate lies beyond it in its own direction.
@@ -48,13 +55,14 @@ class Null:
 def time_shift_nulls(
     blocks: Sequence[Block],
     steps: Steps,
+    draws: Mapping[str, Array],
     seeds: Sequence[np.random.SeedSequence],
     executor: Executor,
     progress: Progress,
 ) -> dict[str, Null]:
     """One shift per seed. Only the term under test sees it; the others stay as observed."""
-    tests = [(test, block.target.posterior) for block in blocks for test in block.tests]
-    if not tests or not seeds:
+    tests = [pair for block in blocks for pair in block.score_tests(steps)] if seeds else []
+    if not tests:
         return {}
     label, total = "Shifting tracks for null bands", len(seeds) + 1
     progress.show(label, 0, total)
@@ -70,4 +78,5 @@ def time_shift_nulls(
     for shifted in executor.map(lambda seed: score(steps.shifted(np.random.default_rng(seed))), seeds):
         scores.append(shifted)
         progress.show(label, len(scores), total)
-    return {test.name: Null(z[0], z[1:]) for (test, _), z in zip(tests, np.transpose(scores), strict=True)}
+    nulls = [(test, Null(z[0], z[1:])) for (test, _), z in zip(tests, np.transpose(scores), strict=True)]
+    return {test.name: null.widened(draws[test.name]) if test.drawn else null for test, null in nulls}

@@ -1,7 +1,7 @@
 """A fitted model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -36,15 +36,32 @@ class Fit:
     counts: Mapping[str, int]  # what each part was fitted to
     notes: tuple[str, ...]
     seconds: float
+    facts: Mapping[str, float] = field(default_factory=dict)  # such as max_loglik
+    approximate: bool = False  # whether the draws are from the Laplace approximation
 
     def __repr__(self) -> str:
-        state = "converged" if self.converged else "NOT converged"
+        state = (
+            "Laplace approximation"
+            if self.approximate
+            else "converged"
+            if self.converged
+            else "NOT converged"
+        )
         return f"<Fit of a {type(self.model).__name__} model: {len(self.diagnostics)} parameters, {state}>"
 
     @property
     def shape(self) -> tuple[int, int]:
         """The number of chains, and of draws in each."""
         return self.draws[self.diagnostics.index[0]].shape[:2]
+
+    @cached_property
+    def per_animal(self) -> list[str]:
+        """How the names start of the parameters that every animal has; the ID and a bracket complete them."""
+        end, ids = f"{self.tracks.ids[0]}]", self.tracks.ids
+        stems = (
+            name.removesuffix(end) for name in self.draws if name.endswith((f"[{end}", f"[animal:{end}"))
+        )
+        return [stem for stem in stems if all(f"{stem}{animal}]" in self.draws for animal in ids)]
 
     @property
     def unconverged(self) -> list[str]:
@@ -89,6 +106,8 @@ class Fit:
         }
         return {
             "converged": self.converged,
+            "method": "laplace" if self.approximate else "mcmc",
+            **self.facts,
             "parameters": parameters,
             "surface_r_hat": {
                 name: value if np.isfinite(value) else None for name, value in self.surface_r_hat.items()

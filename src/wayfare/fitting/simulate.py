@@ -36,6 +36,7 @@ def simulate(
     interval: float | None = None,
     columns: Mapping[str, ArrayLike] | None = None,
     hard_walls: bool = True,
+    states: bool = False,
 ) -> Tracks:
     """Simulate `animals` for `steps` steps.
 
@@ -43,7 +44,8 @@ def simulate(
     first positions. From a model: `values` by parameter name, where a surface is a function of (x, y).
     Animals 1, 2, ... then start uniformly in the `arena`, or else the `box` (left, bottom, right, top), and
     fixes are `interval` apart. `columns` gives covariates that broadcast to (animals, steps + 1). With
-    `hard_walls` off, animals feel walls only through their push, as in the likelihood.
+    `hard_walls` off, animals feel walls only through their push, as in the likelihood. With `states`,
+    the column `state` holds that of the step that starts at each fix.
     """
     for name, number, least in (("animals", animals, 1), ("steps", steps, 1), ("seed", seed, 0)):
         if number is not None:
@@ -57,24 +59,39 @@ def simulate(
         scene, start, covariates = _as_observed(source, animals or len(like.ids), steps, rng)
         chain, draw = (rng.integers(n) for n in source.shape)
         drawn = {name: draws[chain, draw] for name, draws in source.draws.items()}
+        for i, extra in enumerate(scene.ids[len(like.ids) :]):
+            twin, own = (
+                like.ids[i % len(like.ids)],
+                (stem for stem in source.per_animal if stem.endswith("[")),
+            )
+            drawn |= {f"{stem}{extra}]": drawn[f"{stem}{twin}]"] for stem in own}
     else:
         model, like, stride, steps, drawn, covariates = source, None, 1.0, steps or 1000, {}, {}
         scene = _new_scene(model, animals or 10, arena, zones, box, 1.0 if interval is None else interval)
         start = _scatter(scene, len(scene.ids), rng)
     covariates |= {name: _table(name, column, len(start), steps) for name, column in (columns or {}).items()}
 
-    group = Group(
-        scene,
-        start,
-        lambda tick: {name: column[tick :: steps + 1] for name, column in covariates.items()},
-        hard_walls,
-    )
+    timed = like is not None and like.clock in ("timestamps", "numbers")
+    clock = like.time.min() if like and timed else 0.0
+
+    def group(start: Array) -> Group:
+        def at(tick: int) -> dict[str, Any]:
+            return {name: column[tick :: steps + 1] for name, column in covariates.items()}
+
+        return Group(scene, start, clock, at, hard_walls)
+
     chosen = Values(values or {}, drawn, rng)
-    rules = model.simulator(group.view(), chosen)
+    rules = model.simulator(group(start).view(), chosen)
     chosen.check_all_used()
-    if not (rules.move or rules.rest):  # a part without movement of its own rides on a random walk
-        rules |= Rules(move=lambda now, _before, _step, rng: stride * rng.standard_normal(now.shape))
-    return _as_tracks(scene, group.run(rules, steps, rng), covariates, like)
+    if not (rules.moves or rules.rest):  # a part without movement of its own rides on a random walk
+        rules |= Rules(moves=(lambda moment, rng: stride * rng.standard_normal(moment.now.shape),))
+    path, codes = group(start if like or rules.start is None else rules.start).run(rules, steps, rng)
+    if states:
+        names = [*scene.states[:1], *(scene.kinds or scene.states[1:])]
+        covariates["state"] = pd.Categorical(np.array([*names, None])[codes.ravel()], dict.fromkeys(names))
+        covariates["state"] = covariates["state"].remove_unused_categories()
+    tracks = _as_tracks(scene, path, covariates, like)
+    return replace(tracks, time=tracks.time + clock, clock=like.clock if like and timed else "numbers")
 
 
 def _new_scene(model: Model, animals: int, arena: Any, zones: Any, box: Any, interval: float) -> Scene:
@@ -91,6 +108,7 @@ def _new_scene(model: Model, animals: int, arena: Any, zones: Any, box: Any, int
         zones=zones,
         unzoned=unzoned,
         states=model.state_names,
+        kinds=model.hidden_names,
     )
 
 
@@ -137,19 +155,18 @@ def _as_tracks(scene: Scene, path: Array, columns: dict[str, Any], like: Tracks 
     animals, fixes, _ = path.shape
     left, bottom, right, _ = scene.floor.bounds
     beyond = (float(np.floor(2 * left - right)), float(np.floor(bottom)))
-    timed = like is not None and like.clock in ("timestamps", "numbers")
     return Tracks(
         ids=scene.ids,
         animal=np.arange(animals).repeat(fixes),
-        time=np.tile(np.arange(fixes) * scene.interval, animals) + (like.time.min() if like and timed else 0),
+        time=np.tile(np.arange(fixes) * scene.interval, animals),
         xy=path.reshape(-1, 2),
         columns=columns,
-        clock=like.clock if like and timed else "numbers",
         arena=scene.arena,
         zones=scene.zones,
         outside=(like.outside if like else None) or (beyond if np.isnan(path).any() else None),
         unit=like.unit if like else UNSTATED_LENGTH,
         time_unit=like.time_unit if like else UNSTATED_TIME,
-        projection=like.projection if like else None,
+        projection=scene.projection,
+        y_down=scene.y_down,
         interval=scene.interval,
     )

@@ -22,7 +22,7 @@ from wayfare.space.arena import Arena
 from wayfare.space.zones import Zones
 from wayfare.tracks.tracks import Tracks
 
-FORMAT = 1
+FORMAT = 2
 _ARRAYS = ("animal", "time", "xy", "columns", "arena", "zones")
 
 
@@ -32,16 +32,16 @@ def _variable(name: str) -> str:
 
 
 def _posterior_to_dataset(fit: Fit) -> xr.Dataset:
-    """The effects of single animals share one variable, whose name has {} for the ID."""
+    """A parameter that every animal has is one variable, whose name ends in {}] for the ID."""
     arrays, ids = {}, fit.tracks.ids
+    stems = {f"{stem}{animal}]": stem for stem in fit.per_animal for animal in ids}
     for name, values in fit.draws.items():
-        regression, per_animal, _ = name.partition("[animal:")
-        if not per_animal:
+        if name not in stems:
             dims = ("chain", "draw", f"{_variable(name)}_coefficient")[: values.ndim]
             arrays[_variable(name)] = dims, values, {"name": name}
-        elif (key := _variable(f"{regression}[animal]")) not in arrays:
-            effects = np.stack([fit.draws[f"{regression}[animal:{animal}]"] for animal in ids], axis=-1)
-            arrays[key] = ("chain", "draw", "animal"), effects, {"name": f"{regression}[animal:{{}}]"}
+        elif (key := _variable(stems[name].removesuffix(":") + "]")) not in arrays:
+            each = np.stack([fit.draws[f"{stems[name]}{animal}]"] for animal in ids], axis=-1)
+            arrays[key] = ("chain", "draw", "animal"), each, {"name": f"{stems[name]}{{}}]"}
     chains, draws = fit.shape
     return xr.Dataset(
         arrays, {"chain": np.arange(chains), "draw": np.arange(draws), "animal": np.array(ids, object)}
@@ -54,7 +54,7 @@ def _posterior_from_dataset(data: xr.Dataset) -> dict[str, Array]:
         name, values = array.attrs["name"], array.values
         if "animal" in array.dims:
             draws |= {
-                name.replace("{}", animal): values[..., i] for i, animal in enumerate(data["animal"].values)
+                f"{name[:-3]}{animal}]": values[..., i] for i, animal in enumerate(data["animal"].values)
             }
         else:
             draws[name] = values
@@ -67,6 +67,8 @@ def to_datatree(fit: Fit) -> xr.DataTree:
         "counts": fit.counts,
         "notes": fit.notes,
         "seconds": fit.seconds,
+        "facts": fit.facts,
+        "approximate": fit.approximate,
     }
     root = {
         "wayfare_format": FORMAT,

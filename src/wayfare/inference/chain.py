@@ -2,11 +2,13 @@
 
 Three exact moves are built on the Laplace approximation: a leap to an independent draw from it,
 a NUTS transition given psi, and a change of psi that carries the coefficients along by keeping
-their white coordinates. The last is what lets smoothing parameters mix.
+their white coordinates. The last is what lets smoothing parameters mix. Latent variables that
+cannot be summed out are drawn afresh between moves.
 """
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -14,6 +16,8 @@ from scipy.special import softmax
 from wayfare.arrays import Array
 from wayfare.inference import nuts
 from wayfare.inference.laplace import Conditional, Laplace
+
+_LEAPS_PER_GLIDE = 40
 
 
 @dataclass(frozen=True)
@@ -25,18 +29,26 @@ class StudentT:
     dof: float
 
     def draw(self, rng: np.random.Generator) -> Array:
-        return self.mean + self.root @ _white_t(len(self.mean), self.dof, rng)
+        return self.mean + self.root @ _white_t((len(self.mean),), self.dof, rng)
 
     def log_density(self, x: Array) -> float:
         return _white_t_density(np.linalg.solve(self.root, x - self.mean), self.dof) if len(x) else 0.0
 
 
-def _white_t(n: int, dof: float, rng: np.random.Generator) -> Array:
-    return rng.standard_normal(n) * math.sqrt(dof / rng.chisquare(dof))
+def _white_t(shape: tuple[int, ...], dof: float, rng: np.random.Generator) -> Array:
+    return rng.standard_normal(shape) * np.sqrt(dof / rng.chisquare(dof, (*shape[:-1], 1)))
 
 
 def _white_t_density(u: np.ndarray, dof: float) -> float:
     return -0.5 * (dof + len(u)) * math.log1p(u @ u / dof)
+
+
+class Leap(NamedTuple):
+    given: Conditional
+    u: Array
+    z: Array
+    value: float
+    misfit: float  # the log of its importance weight
 
 
 @dataclass(frozen=True)
@@ -50,16 +62,25 @@ class Plan:
 
     @classmethod
     @np.errstate(all="ignore")
+    def at(cls, mode: Conditional, rng: np.random.Generator) -> "Plan":
+        return cls(
+            mode, _match_evidence(mode.laplace, StudentT(mode.psi, 0.5 * np.eye(len(mode.psi)), 5), rng)
+        )
+
+    @classmethod
+    @np.errstate(all="ignore")
     def make(cls, mode: Conditional, rng: np.random.Generator) -> "Plan":
-        hyper = _match_evidence(mode.laplace, StudentT(mode.psi, 0.5 * np.eye(len(mode.psi)), 5), rng)
-        pilot, misfits = Chain(cls(mode, hyper), rng), []
+        """A plan with leaps, if the approximation is close enough."""
+        plan = cls.at(mode, rng)
+        if mode.posterior.likelihood.latent:
+            return plan
+        misfits: list[float] = []
         for _ in range(8):
-            for given, u, log_proposal in (pilot.propose() for _ in range(16)):
-                misfits.append(given.value(given.position(u)) - log_proposal)
+            misfits += [leap.misfit for leap in plan.propose(16, rng)]
             weights = softmax(np.nan_to_num(misfits, nan=-np.inf, neginf=-np.inf))
             if not weights @ weights < 1.5 / len(weights):  # importance weights too uneven
-                return cls(mode, hyper)
-        return cls(mode, hyper, leaps=True)
+                return plan
+        return replace(plan, leaps=True)
 
     @np.errstate(all="ignore")
     def refined(self, rng: np.random.Generator) -> "Plan":
@@ -68,13 +89,47 @@ class Plan:
         for _ in range(50):
             pilot.advance()
             points.append(pilot.z)
-        laplace = Laplace(self.mode.laplace.posterior, *points[18:])
+        laplace = Laplace(pilot.given.posterior, pilot.given.psi, *points[18:])
         hyper = _match_evidence(laplace, self.hyper, rng)
-        return Plan(laplace.given(hyper.mean), hyper, step=pilot.step)
+        plan = Plan(laplace.given(hyper.mean), hyper, step=pilot.step)
+        return plan if laplace.posterior.fields or len(laplace.centre) > 200 else plan._widened(150, rng)
+
+    def _widened(self, iterations: int, rng: np.random.Generator) -> "Plan":
+        """Stretched wherever a chain spreads farther than chance allows: curvature misses long tails."""
+        pilot, white = Chain(self, rng), []
+        for _ in range(iterations):
+            pilot.advance()
+            white.append(pilot.u)
+        spreads, axes = np.linalg.eigh(np.atleast_2d(np.cov(white, rowvar=False)))
+        wide = spreads > (1 + math.sqrt(3 * len(spreads) / iterations)) ** 2
+        if not wide.any():
+            return replace(self, step=pilot.step)
+        laplace = self.mode.laplace.widened(
+            self.mode.position(np.mean(white, axis=0)), axes.T[wide], spreads[wide] ** 0.5
+        )
+        plan = Plan(laplace.given(self.mode.psi), self.hyper, step=pilot.step)
+        return plan._widened(2 * iterations, rng) if iterations < 600 and spreads[-1] > 4 else plan
+
+    def propose(self, count: int, rng: np.random.Generator) -> list["Leap"]:
+        """Independent draws from the approximation, with heavier tails. They are evaluated together."""
+        mode, white = self.mode, _white_t((count, self.mode.posterior.size), self._dof, rng)
+        givens = [mode.laplace.given(self.hyper.draw(rng)) if len(mode.psi) else mode for _ in white]
+        points = [given.position(u) for given, u in zip(givens, white, strict=True)]
+        return [
+            Leap(given, u, z, value := found + given.fields_term(z), value - self.log_proposal(given, u))
+            for given, u, z, found in zip(givens, white, points, mode.posterior.values(points), strict=True)
+        ]
+
+    def log_proposal(self, given: Conditional, u: Array) -> float:
+        return self.hyper.log_density(given.psi) + _white_t_density(u, self._dof)
+
+    @property
+    def _dof(self) -> float:
+        return 6 + self.mode.posterior.size**2 / 2
 
     @property
     def warm_up(self) -> int:
-        return 20 if self.leaps else 100
+        return _LEAPS_PER_GLIDE if self.leaps else 100
 
 
 def _match_evidence(laplace: Laplace, proposal: StudentT, rng: np.random.Generator) -> StudentT:
@@ -106,45 +161,49 @@ class Chain:
         self.plan, self.rng = plan, rng
         self.iterations = self.divergences = 0
         self.step = plan.step
-        self._dof = 6 + plan.mode.laplace.posterior.size**2 / 2
-        self._move_to(plan.mode, np.zeros(plan.mode.laplace.posterior.size), -math.inf)
+        self._leaps: list[Leap] = []
+        self._move_to(plan.mode, np.zeros(plan.mode.posterior.size), -math.inf)
         with np.errstate(all="ignore"):
             any(self._leap() for _ in range(100))
 
     def draw(self) -> Array:
-        return self.plan.mode.laplace.posterior.natural(self.z, self.given.psi)
+        return self.given.posterior.natural(self.z, self.given.psi)
 
     def advance(self) -> None:
         """One iteration. Chains that leap still take some NUTS transitions, to reach into long tails."""
         self.iterations += 1
         if self.plan.leaps:
             self._leap()
-        if not self.plan.leaps or self.iterations % 20 == 0:
+        if self.given.posterior.likelihood.latent:
+            self._redraw_latent()
+        if not self.plan.leaps or self.iterations % _LEAPS_PER_GLIDE == 0:
             self._change_hyper()
             self._glide()
 
-    def propose(self) -> tuple[Conditional, Array, float]:
-        """An independent draw from the approximation, with heavier tails, and its log density."""
-        plan = self.plan
-        given = plan.mode.laplace.given(plan.hyper.draw(self.rng)) if len(plan.mode.psi) else plan.mode
-        u = _white_t(len(self.u), self._dof, self.rng)
-        return given, u, self._log_proposal(given, u)
-
-    def _log_proposal(self, given: Conditional, u: Array) -> float:
-        return self.plan.hyper.log_density(given.psi) + _white_t_density(u, self._dof)
-
     def _leap(self) -> bool:
-        given, u, log_proposal = self.propose()
-        return self._try(given, u, self._log_proposal(self.given, self.u) - log_proposal)
+        self._leaps = self._leaps or self.plan.propose(_LEAPS_PER_GLIDE if self.plan.leaps else 1, self.rng)
+        leap = self._leaps.pop()
+        accepted = self._accepts(
+            leap.misfit - self.value + self.plan.log_proposal(self.given, self.u), leap.value
+        )
+        if accepted:
+            self.given, self.u, self.z, self.value, _ = leap
+        return accepted
+
+    def _redraw_latent(self) -> None:
+        posterior = self.given.posterior
+        likelihood = posterior.likelihood.redrawn(self.draw()[: posterior.size], self.rng)
+        self.given = replace(self.given, posterior=posterior.with_likelihood(likelihood))
+        self.value = self.given.value(self.z)
 
     def _change_hyper(self) -> None:
         if not len(self.given.psi):
             return
-        hyper, laplace = self.plan.hyper, self.plan.mode.laplace
+        hyper = self.plan.hyper
         psi = hyper.draw(self.rng)
-        self._try(laplace.given(psi), self.u, hyper.log_density(self.given.psi) - hyper.log_density(psi))
+        self._try(psi, hyper.log_density(self.given.psi) - hyper.log_density(psi))
         nudge = hyper.root @ self.rng.standard_normal(len(psi)) * (1.7 / math.sqrt(len(psi)))
-        self._try(laplace.given(self.given.psi + nudge), self.u, 0.0)
+        self._try(self.given.psi + nudge, 0.0)
 
     def _glide(self) -> None:
         start = nuts.Point(self.u, *self.given(self.u))
@@ -155,13 +214,14 @@ class Chain:
         else:
             self.divergences += info.diverged
 
-    def _try(self, given: Conditional, u: Array, correction: float) -> bool:
-        z = given.position(u)
-        value = given.value(z)
-        accepted = value < math.inf and -self.rng.standard_exponential() < value - self.value + correction
-        if accepted:
-            self.given, self.u, self.z, self.value = given, u, z, value
-        return bool(accepted)
+    def _try(self, psi: Array, correction: float) -> None:
+        given = replace(self.given.laplace.given(psi), posterior=self.given.posterior)
+        z = given.position(self.u)
+        if self._accepts((value := given.value(z)) - self.value + correction, value):
+            self.given, self.z, self.value = given, z, value
+
+    def _accepts(self, log_ratio: float, value: float) -> bool:
+        return bool(value < math.inf and -self.rng.standard_exponential() < log_ratio)
 
     def _move_to(self, given: Conditional, u: Array, value: float) -> None:
         self.given, self.u, self.z, self.value = given, u, given.position(u), value

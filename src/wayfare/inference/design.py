@@ -27,11 +27,17 @@ class Design(NamedTuple):
 
     def gram(self, weights: Array | None = None) -> sparse.csr_array:
         """Xᵀ diag(weights) X."""
-        weights = np.ones(self.values.shape[2]) if weights is None else weights
-        blocks = _gram(self.values, self.bounds, weights)
+        values, *where = self.gram_entries(np.ones(self.values.shape[2]) if weights is None else weights)
+        return sparse.csr_array((values, where), shape=(self.size, self.size))
+
+    def gram_entries(self, weights: Array) -> tuple[Array, Index, Index]:
+        """Its values, rows and columns. Those in the same place add up."""
         rows, columns = np.broadcast_arrays(self.columns[:, :, None], self.columns[:, None, :])
-        entries = blocks.ravel(), (rows.astype(np.int32).ravel(), columns.astype(np.int32).ravel())
-        return sparse.csr_array(entries, shape=(self.size, self.size))
+        return (
+            _gram(self.values, self.bounds, weights).ravel(),
+            rows.astype(np.int32).ravel(),
+            columns.astype(np.int32).ravel(),
+        )
 
 
 def multiplier(matrix: sparse.csr_array) -> Callable[[Array], Array]:

@@ -1,9 +1,12 @@
 """The Gaussian approximation that every sampler move is built on, and the search for its centre."""
 
 import math
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse
@@ -15,6 +18,28 @@ from wayfare.inference.design import multiplier
 from wayfare.inference.posterior import Posterior
 
 _MAX_ENTRIES = 50_000_000
+_MOST_MEASURED = 120  # scalars along which a rough information matrix is corrected
+
+
+class Stretched(NamedTuple):
+    """A Cholesky factor whose white coordinates are stretched along some orthonormal directions."""
+
+    factor: "Cholesky | Stretched"
+    directions: Array  # (count, size)
+    by: Array
+
+    @property
+    def log_det(self) -> float:
+        return self.factor.log_det - 2 * np.log(self.by).sum()
+
+    def _stretch(self, white: Array) -> Array:
+        return white + ((self.by - 1) * (self.directions @ white)) @ self.directions
+
+    def colour(self, white: Array) -> Array:
+        return self.factor.colour(self._stretch(white))
+
+    def whiten(self, gradient: Array) -> Array:
+        return self._stretch(self.factor.whiten(gradient))
 
 
 class Laplace:
@@ -22,9 +47,10 @@ class Laplace:
 
     Given several points, it averages the expansion over them, which suits a skewed posterior better.
     The fields' priors are kept exact, so one expansion serves every value of their hyperparameters.
+    If the likelihood's information is rough, it is corrected by what is measured at `psi`.
     """
 
-    def __init__(self, posterior: Posterior, *points: Array) -> None:
+    def __init__(self, posterior: Posterior, psi: Array, *points: Array) -> None:
         self.posterior, self.centre = posterior, np.mean(points, axis=0)
         self.value, self.gradient = (
             np.mean(parts, axis=0) for parts in zip(*map(posterior, points), strict=True)
@@ -42,6 +68,32 @@ class Laplace:
         self._slots = [self.layout.slots(matrix) for matrix in matrices]
         stacked = sparse.vstack([sparse.csr_array((0, posterior.size)), *matrices], format="csr")
         self._by_each_matrix = multiplier(stacked)
+        self._stretches: list[tuple[Array, Array]] = []
+        if posterior.likelihood.rough:
+            self._stretches = [self._measure(self.given(psi), information, some[::2])]
+
+    def _measure(
+        self, rough: "Conditional", information: sparse.csr_array, points: Sequence[Array]
+    ) -> tuple[Array, Array]:
+        """The true curvature, along each scalar both alone and with all that it is correlated with."""
+        count = min(len(self.posterior.scalars), _MOST_MEASURED)
+        spanning = list(np.eye(count, self.posterior.size))
+        spanning += list(information[:count].toarray()) if count < self.posterior.size else []
+        basis = np.linalg.qr(np.transpose([rough.factor.whiten(row) for row in spanning]))[0].T
+        nudges = [1e-3 * rough.factor.colour(np.array(white)) for white in basis]
+        slopes = np.zeros((len(basis) + 1, self.posterior.size))
+        for z in points:
+            slopes += [rough.at(z + nudge)[1] for nudge in (0 * z, *nudges)]
+        curvature = np.nan_to_num((slopes[0] - slopes[1:]) @ basis.T) / (1e-3 * len(points))
+        sizes, axes = np.linalg.eigh((curvature + curvature.T) / 2)
+        return axes.T @ basis, np.maximum(np.abs(sizes), 0.01) ** -0.5
+
+    def widened(self, centre: Array, directions: Array, by: Array) -> "Laplace":
+        """With its mode moved to `centre`, and stretched along some white directions."""
+        other = copy(self)
+        other.centre, other.gradient = centre, np.zeros(len(centre))
+        other._stretches = [*self._stretches, (directions, by)]
+        return other
 
     def prior_slope(self, weights: Array, z: Array) -> Array:
         """The gradient of the fields' log prior."""
@@ -52,12 +104,16 @@ class Laplace:
         entries = self._information.copy()
         for weight, (slots, values) in zip(weights, self._slots, strict=True):
             entries[slots] += weight * values
-        factor = self.layout.factor(entries)
+        factor: Cholesky | Stretched = self.layout.factor(entries)
+        for stretch in self._stretches:
+            factor = Stretched(factor, *stretch)
         slope = self.prior_slope(weights, self.centre)
         to_mode = factor.whiten(self.gradient + slope)
         constant = log_prior - 0.5 * factor.log_det
         evidence = constant + 0.5 * (slope @ self.centre + to_mode @ to_mode)
-        return Conditional(self, psi, weights, factor, to_mode, constant - self.value, evidence)
+        return Conditional(
+            self, self.posterior, psi, weights, factor, to_mode, constant - self.value, evidence
+        )
 
 
 @dataclass(frozen=True)
@@ -65,9 +121,10 @@ class Conditional:
     """The posterior given psi, in white coordinates u: those that the approximation makes standard normal."""
 
     laplace: Laplace
+    posterior: Posterior  # the expansion's, but for any latent variables
     psi: Array
     weights: Array
-    factor: Cholesky
+    factor: Cholesky | Stretched
     to_mode: Array  # from the centre of the expansion, in white coordinates
     constant: float
     log_evidence: float  # the approximate log density of psi
@@ -77,15 +134,21 @@ class Conditional:
 
     def __call__(self, u: Array) -> tuple[float, Array]:
         """The exact joint log density of (psi, u), and its gradient by u."""
-        z = self.position(u)
-        value, gradient = self.laplace.posterior(z)
+        return self.at(self.position(u))
+
+    def at(self, z: Array) -> tuple[float, Array]:
+        value, gradient = self.posterior(z)
         slope = self.laplace.prior_slope(self.weights, z)
         return value + 0.5 * float(slope @ z) + self.constant, self.factor.whiten(gradient + slope)
 
     def value(self, z: Array) -> float:
         """The same density at a position, without the gradient."""
+        return self.posterior.value(z) + self.fields_term(z)
+
+    def fields_term(self, z: Array) -> float:
+        """What the log density adds to the posterior's `value`."""
         prior = 0.5 * float(self.laplace.prior_slope(self.weights, z) @ z) if len(self.weights) else 0.0
-        return self.laplace.posterior.value(z) + prior + self.constant
+        return prior + self.constant
 
 
 @np.errstate(all="ignore")
@@ -93,7 +156,7 @@ def find_mode(posterior: Posterior) -> Conditional:
     """Alternate between z's mode given psi and psi's approximate mode, expanding afresh each time."""
     z, psi = posterior.start()
     for attempt in range(40):
-        laplace = Laplace(posterior, z)
+        laplace = Laplace(posterior, psi, z)
         if attempt and len(psi):
             psi = _best_hyper(laplace, psi)
         conditional = laplace.given(psi)

@@ -12,7 +12,7 @@ from scipy import sparse
 from wayfare.arrays import Array
 from wayfare.errors import InputError
 from wayfare.inference.cholesky import Envelope
-from wayfare.inference.priors import Prior, Shape
+from wayfare.inference.priors import Gamma, Normal, Prior, Shape, Uniform
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,17 @@ class Scalar:
     unit: str = ""
     low: float = -math.inf
     high: float = math.inf
+    circular: bool = False
+
+    @classmethod
+    def angle(cls, name: str, start: float) -> "Scalar":
+        return cls(name, Uniform(-math.pi, math.pi), start, "rad", -math.tau, math.tau, circular=True)
 
     def shape(self) -> Shape:
-        """The prior, cut to the parameter's range."""
+        """The prior, cut to the parameter's range. A circle is cut opposite the start."""
         shape = self.prior.form()
+        if self.circular and isinstance(self.prior, Normal | Uniform) and shape.high - shape.low > 6.28:
+            return shape._replace(low=self.start - math.pi, high=self.start + math.pi, period=math.tau)
         low, high = max(shape.low, self.low), min(shape.high, self.high)
         if not low < high:
             raise InputError(
@@ -85,6 +92,16 @@ class Autoregressive(Field):
     """A conditional autoregression (CAR): precision tau (D - rho A), with D the row sums of A."""
 
     adjacency: sparse.csr_array
+
+    @classmethod
+    def on(
+        cls, name: str, adjacency: sparse.csr_array, variance: float = 0.01, unit: str = ""
+    ) -> "Autoregressive":
+        """Its variance, 1 / tau, has the default prior IG(1, `variance`)."""
+        stem, close = (name[:-1], "]") if name.endswith("]") else (name, "")
+        tau = Scalar(f"{stem}_tau{close}", Gamma(1, variance), 0.1 / variance, unit, low=0)
+        rho = Scalar(f"{stem}_rho{close}", Uniform(0, 1), 0.9, low=0, high=1)
+        return cls(name, (tau, rho), adjacency)
 
     @cached_property
     def matrices(self) -> list[sparse.sparray]:

@@ -1,30 +1,17 @@
 """A likelihood joined to its priors."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from wayfare.arrays import Array
+from wayfare.inference.likelihood import Likelihood
 from wayfare.inference.parameters import Field, Funnel, Scalar
 from wayfare.inference.priors import Prior, constrain, shape_table, unconstrain
-
-
-class Likelihood(ABC):
-    """A function of x: the scalars in their own units, then the fields' coefficients."""
-
-    @abstractmethod
-    def __call__(self, x: Array) -> tuple[float, Array]:
-        """The log likelihood and its gradient."""
-
-    @abstractmethod
-    def information(self, x: Array) -> sparse.sparray:
-        """A positive semi-definite stand-in for minus the Hessian. It affects speed, not the answer."""
-
-    def value(self, x: Array) -> float:
-        return self(x)[0]
 
 
 def layout(scalars: Iterable[Scalar], fields: Iterable[Field]) -> dict[str, range]:
@@ -33,6 +20,14 @@ def layout(scalars: Iterable[Scalar], fields: Iterable[Field]) -> dict[str, rang
     for name, size in [(s.name, 1) for s in scalars] + [(f.name, f.size) for f in fields]:
         places[name], end = range(end, end + size), end + size
     return places
+
+
+class Quantity(NamedTuple):
+    """Draws of a number, (chains, draws), or of a field's coefficients, (chains, draws, size)."""
+
+    draws: Array
+    unit: str = ""
+    circular: bool = False
 
 
 class Posterior:
@@ -64,6 +59,15 @@ class Posterior:
         fields = [replace(field, hyper=chosen(field.hyper)) for field in self.fields]
         return Posterior(self.likelihood, chosen(self.scalars), fields, self.funnel)
 
+    def with_likelihood(self, likelihood: Likelihood) -> "Posterior":
+        other = copy(self)
+        other.likelihood = likelihood
+        return other
+
+    def started_at(self, values: Mapping[str, float]) -> "Posterior":
+        scalars = [replace(scalar, start=values.get(scalar.name, scalar.start)) for scalar in self.scalars]
+        return Posterior(self.likelihood, scalars, self.fields, self.funnel)
+
     def start(self) -> tuple[Array, Array]:
         z, psi = ([unconstrain(s.start, s.shape()) for s in group] for group in (self.scalars, self.hyper))
         return np.append(z, np.zeros(self.size - len(z))), np.array(psi, float)
@@ -93,13 +97,20 @@ class Posterior:
         """The derivative of each x by its z."""
         return self._constrain(z)[2]
 
-    def reported(self) -> dict[str, tuple[int, str]]:
-        """Each named number's place in `natural`, and its unit."""
-        named = {scalar.name: (i, scalar.unit) for i, scalar in enumerate(self.scalars)}
-        named |= {scalar.name: (self.size + i, scalar.unit) for i, scalar in enumerate(self.hyper)}
+    def named(self, natural: Array) -> dict[str, Quantity]:
+        """Draws of `natural`, by name."""
+        named = {s.name: Quantity(natural[..., i], s.unit, s.circular) for i, s in enumerate(self.scalars)}
+        named |= {s.name: Quantity(natural[..., self.size + i], s.unit) for i, s in enumerate(self.hyper)}
         for field in self.fields:
-            named |= {name: (self.places[field.name][i], "") for i, name in enumerate(field.members)}
+            draws = natural[..., self.places[field.name]]
+            members = {name: Quantity(draws[..., i]) for i, name in enumerate(field.members)}
+            named |= members or {field.name: Quantity(draws)}
         return named
+
+    def pack(self, values: Mapping[str, Any]) -> Array:
+        """x, from values by name."""
+        members = {field.name: field.members for field in self.fields}
+        return np.hstack([values[one] for name in self.places for one in members.get(name) or [name]])
 
     def __call__(self, z: Array) -> tuple[float, Array]:
         """The log density of z and its gradient, leaving out the fields' priors."""
@@ -113,6 +124,16 @@ class Posterior:
     def value(self, z: Array) -> float:
         prior, x, *_ = self._constrain(z)
         return self.likelihood.value(x) + prior
+
+    def values(self, points: Iterable[Array]) -> Array:
+        priors, xs = zip(*(self._constrain(z)[:2] for z in points), strict=True)
+        return self.likelihood.values(np.array(xs)) + priors
+
+    def unpenalised(self, z: Array) -> tuple[float, Array]:
+        """The log likelihood alone, and its gradient by z."""
+        _, x, stretch, _ = constrain(z, self._shapes)
+        value, slope = self.likelihood(x)
+        return value, slope * stretch
 
     def information(self, z: Array) -> sparse.csr_array:
         _, x, stretch, gradient, cross = self._constrain(z)

@@ -26,6 +26,7 @@ class Shape(NamedTuple):
     log_square: float = 0.0  # (log x - centre)²
     inverse_square: float = 0.0  # 1 / x²
     log_complement: float = 0.0  # log(1 - x)
+    period: float = 0.0  # of an angle, whose x - centre is taken the short way round
 
 
 @dataclass(frozen=True, repr=False)
@@ -160,7 +161,7 @@ def constrain(z: Array, shapes: Array) -> tuple[float, Array, Array, Array]:
     for i in range(len(shapes)):
         low, high, centre, square = shapes[i, 0], shapes[i, 1], shapes[i, 2], shapes[i, 3]
         linear, log, log_square = shapes[i, 4], shapes[i, 5], shapes[i, 6]
-        inverse_square, log_complement = shapes[i, 7], shapes[i, 8]
+        inverse_square, log_complement, period = shapes[i, 7], shapes[i, 8], shapes[i, 9]
         if high < np.inf and low > -np.inf:
             below, above = 1 / (1 + np.exp(-z[i])), 1 / (1 + np.exp(z[i]))
             x[i], stretch[i], gradient[i] = (
@@ -174,8 +175,9 @@ def constrain(z: Array, shapes: Array) -> tuple[float, Array, Array, Array]:
             x[i] = (high if high < np.inf else low) + stretch[i]
             total += z[i]
         value = x[i]
-        total += square * (value - centre) ** 2 + linear * value
-        slope = 2 * square * (value - centre) + linear
+        offset = value - centre - (period * np.rint((value - centre) / period) if period else 0.0)
+        total += square * offset**2 + linear * value
+        slope = 2 * square * offset + linear
         if log != 0 or log_square != 0:
             logged = np.log(value)
             total += log * logged + log_square * (logged - centre) ** 2 + inverse_square / value**2

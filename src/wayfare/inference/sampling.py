@@ -1,7 +1,8 @@
 """Running chains on independent posteriors until each converges or time runs out."""
 
+import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 
@@ -9,12 +10,14 @@ import numpy as np
 from scipy import sparse
 
 from wayfare.arrays import Array
+from wayfare.errors import InputError
 from wayfare.inference.chain import Chain, Plan
 from wayfare.inference.diagnostics import MAX_SURFACE_R_HAT, Diagnostics, r_hat
 from wayfare.inference.laplace import find_mode
-from wayfare.inference.posterior import Posterior
+from wayfare.inference.posterior import Posterior, Quantity
 from wayfare.progress import Progress
 
+Derive = Callable[[Mapping[str, Quantity]], dict[str, Quantity]]
 _TURN_SECONDS = 0.25  # how long a chain runs before the others get a turn
 _FEWEST_DRAWS = 8  # per chain, even after the deadline
 
@@ -25,12 +28,26 @@ class Target:
     posterior: Posterior
     # By field: a matrix that turns its coefficients into the values that must converge.
     watched: Mapping[str, sparse.sparray] = field(default_factory=dict)
+    derive: Derive | None = None  # further quantities to report, from those sampled
+
+    def report(self, natural: Array) -> dict[str, Quantity]:
+        """Draws by name. An angle's lie within π of its mean direction, so they summarise like any others."""
+        named = self.posterior.named(natural)
+        named |= self.derive(named) if self.derive else {}
+        for name, (angles, unit, circular) in named.items():
+            if circular:
+                turned = np.exp(1j * angles)
+                mean = np.angle(turned.mean())
+                centred = mean + np.angle(turned * np.exp(-1j * mean))
+                named[name] = Quantity(centred - math.tau * round(centred.mean() / math.tau), unit)
+        return named
 
 
 @dataclass(frozen=True)
 class Sample:
     draws: Array  # (chains, draws, len(posterior.natural))
-    diagnostics: Diagnostics  # of posterior.reported()
+    named: dict[str, Quantity]
+    diagnostics: Diagnostics  # of the single numbers among them
     surface_r_hat: dict[str, float]
     iterations: int
     divergences: int
@@ -74,6 +91,27 @@ def sample(
         ]
     common = min(draws, *(run.kept for run in runs))
     return [run.result if run.result and common == draws else run.summarise(common) for run in runs]
+
+
+def approximate(target: Target, seed: np.random.SeedSequence, chains: int, draws: int) -> Sample:
+    """Draws from the Laplace approximation at the mode. They have no diagnostics."""
+    rng, posterior = np.random.default_rng(seed), target.posterior
+    if posterior.likelihood.latent:
+        raise InputError(
+            f"Coupled {target.label} cannot be summed out, so there is no mode to stop at. Sample them."
+        )
+    plan = Plan.at(find_mode(posterior), rng)
+    found = []
+    for i in range(chains * draws):
+        if i % 20 == 0:
+            given = plan.mode.laplace.given(plan.hyper.draw(rng)) if posterior.hyper else plan.mode
+        found.append(posterior.natural(given.position(rng.standard_normal(posterior.size)), given.psi))
+    named = target.report(natural := np.reshape(found, (chains, draws, -1)))
+    return Sample(natural, named, Diagnostics(*np.full((3, _numbers(named).shape[2]), np.nan)), {}, 0, 0)
+
+
+def _numbers(named: Mapping[str, Quantity]) -> Array:
+    return np.stack([quantity.draws for quantity in named.values() if quantity.draws.ndim == 2], axis=-1)
 
 
 class _Run:
@@ -143,7 +181,7 @@ class _Run:
         for name, matrix in self.target.watched.items():
             heights = np.array([(matrix @ chain[:, posterior.places[name]].T).T for chain in draws])
             surfaces[name] = float(r_hat(heights, "split").max())
-        named = [place for place, _ in posterior.reported().values()]
+        named = self.target.report(draws)
         iterations = sum(chain.iterations for chain in self.chains)
         divergences = sum(chain.divergences for chain in self.chains)
-        return Sample(draws, Diagnostics.of(draws[..., named]), surfaces, iterations, divergences)
+        return Sample(draws, named, Diagnostics.of(_numbers(named)), surfaces, iterations, divergences)

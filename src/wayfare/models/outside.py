@@ -10,8 +10,9 @@ from scipy.special import ndtr, ndtri
 from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError
 from wayfare.inference.design import Design
+from wayfare.inference.likelihood import Binomial, Likelihood, Sum
 from wayfare.inference.parameters import Scalar
-from wayfare.inference.posterior import Likelihood, Posterior
+from wayfare.inference.posterior import Posterior
 from wayfare.inference.priors import Beta, LogNormal, Normal, Prior, RootInverseGamma
 from wayfare.inference.sampling import Target
 from wayfare.models.part import Block, Door, Model, Rules
@@ -148,28 +149,24 @@ def _returning(steps: Steps) -> Block:
         ),
         *(Scalar(f"return_sd[{a}]", spread, sd[i], unit, low=0) for i, a in enumerate("xy")),
     ]
-    posterior = Posterior(_Returns(counts[0], counts[1], len(returns), mean, squares), scalars)
+    parts = [(Binomial(*counts), np.arange(2)), (_Normals(len(returns), mean, squares), np.arange(2, 6))]
+    posterior = Posterior(Sum(parts), scalars)
     return Block(Target("returning", posterior), {"returns": len(returns), "steps outside": stayed})
 
 
 @dataclass(frozen=True)
-class _Returns(Likelihood):
-    """Two binomials and two normals."""
+class _Normals(Likelihood):
+    """x is two means, and then two standard deviations."""
 
-    yes: Array
-    no: Array
     n: int
     mean: Array
     squares: Array
 
     def __call__(self, x: Array) -> tuple[float, Array]:
-        chance, offset, sd = x[:2], x[2:4] - self.mean, x[4:]
+        offset, sd = x[:2] - self.mean, x[2:]
         misfit = (self.squares + self.n * offset**2) / sd**2
-        value = self.yes @ np.log(chance) + self.no @ np.log1p(-chance)
-        value -= (self.n * np.log(np.sqrt(2 * np.pi) * sd) + 0.5 * misfit).sum()
-        by_chance = self.yes / chance - self.no / (1 - chance)
-        return float(value), np.concatenate([by_chance, -self.n * offset / sd**2, (misfit - self.n) / sd])
+        value = -(self.n * np.log(np.sqrt(2 * np.pi) * sd) + 0.5 * misfit).sum()
+        return float(value), np.concatenate([-self.n * offset / sd**2, (misfit - self.n) / sd])
 
     def information(self, x: Array) -> sparse.sparray:
-        of_chance = (self.yes + self.no) / (x[:2] * (1 - x[:2]))
-        return sparse.diags_array(np.concatenate([of_chance, self.n / x[4:] ** 2, 2 * self.n / x[4:] ** 2]))
+        return sparse.diags_array(np.concatenate([self.n / x[2:] ** 2, 2 * self.n / x[2:] ** 2]))

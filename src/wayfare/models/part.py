@@ -3,13 +3,14 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from wayfare.arrays import Array
+from wayfare.arrays import Array, Index
 from wayfare.errors import InputError
+from wayfare.inference.posterior import Posterior
 from wayfare.inference.priors import Prior
 from wayfare.inference.sampling import Target
 from wayfare.models.scene import Scene, View
@@ -38,7 +39,11 @@ class Part:
 
     def __repr__(self) -> str:
         """The settings that differ from the defaults, rounded, without the priors."""
-        shown = [spec.name for spec in fields(self) if spec.repr and getattr(self, spec.name) != spec.default]
+        shown = [
+            spec.name
+            for spec in fields(self)
+            if spec.repr and getattr(self, spec.name) not in (spec.default, {})
+        ]
         text = ", ".join(f"{name}={getattr(self, name)!r}" for name in shown)
         return f"{type(self).__name__}({re.sub(_LONG_NUMBER, lambda match: f'{float(match[0]):.6g}', text)})"
 
@@ -47,11 +52,7 @@ class Part:
         return self
 
     def _children(self) -> Iterator["Part"]:
-        for value in vars(self).values():
-            if isinstance(value, Mapping):
-                value = tuple(value.values())
-            items = value if isinstance(value, tuple) else (value,)
-            yield from (item for item in items if isinstance(item, Part))
+        return _parts_in(tuple(vars(self).values()))
 
     def focal_animals(self) -> set[str]:
         """Animals that others respond to, and that give no rows to the starting and stopping regressions."""
@@ -60,9 +61,21 @@ class Part:
     def columns_read(self) -> set[str]:
         return {name for child in self._children() for name in child.columns_read()}
 
+    def looked_up(self, steps: Steps) -> dict[str, Array]:
+        """Values at each fix that come from other files. A fit keeps them as columns."""
+        return {name: column for child in self._children() for name, column in child.looked_up(steps).items()}
+
     def _require(self, name: str, value: object, kind: Any, wanted: str) -> None:
         if not isinstance(value, kind):
             raise InputError(f"{type(self).__name__}'s {name} must be {wanted}; got {value!r}.")
+
+
+def _parts_in(value: object) -> Iterator[Part]:
+    if isinstance(value, Part):
+        yield value
+    elif isinstance(value, Mapping | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _parts_in(item)
 
 
 @dataclass(frozen=True)
@@ -73,13 +86,24 @@ class Block:
     counts: Mapping[str, int]  # what it was fitted to
     tests: Sequence["ScoreTest"] = ()  # one for each social term
     notes: Sequence[str] = ()
+    facts: Mapping[str, float] = field(default_factory=dict)  # such as the highest log likelihood
+
+    def started(self) -> "Block":
+        """With its scalars starting near the highest mode, if there may be several."""
+        return self
+
+    def revealed(self, steps: Steps, draws: Mapping[str, Array], rng: np.random.Generator) -> Steps:
+        """The steps as null bands need them: with any hidden states drawn from the posterior."""
+        return steps
+
+    def score_tests(self, steps: Steps) -> list[tuple["ScoreTest", Posterior]]:
+        return [(test, self.target.posterior) for test in self.tests]
 
 
 @dataclass(frozen=True, repr=False)
 class Model(Part, ABC, abstract=True):
     """A part that can be fitted and simulated alone. `priors` replaces defaults, by parameter name."""
 
-    is_state: ClassVar[bool] = False  # whether it can be a state of a switching model
     priors: Mapping[str, Prior] = field(default_factory=dict, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
@@ -89,6 +113,10 @@ class Model(Part, ABC, abstract=True):
     @property
     def state_names(self) -> tuple[str, str]:
         return "rest", "move"
+
+    @property
+    def hidden_names(self) -> tuple[str, ...]:
+        return ()
 
     def steps(self, tracks: Tracks) -> Steps:
         return Steps(tracks)
@@ -109,8 +137,17 @@ class Model(Part, ABC, abstract=True):
         """The rules that this model sets, with these values, for animals that start as in `view`."""
 
 
-# The step of each animal, from its position now and a step ago, and that last step (zero after a rest).
-Stepper = Callable[[Array, Array, Array, np.random.Generator], Array]
+class Moment(NamedTuple):
+    """Some simulated animals, about to take a step."""
+
+    view: View  # of all the animals
+    who: Index
+    now: Array
+    before: Array  # where they were a step ago
+    last_step: Array  # zero after a rest
+
+
+Stepper = Callable[[Moment, np.random.Generator], Array]
 
 
 @dataclass(frozen=True)
@@ -118,12 +155,14 @@ class Rules:
     """How simulated animals behave. A model gives the rules it knows; `|` joins them."""
 
     rest: Stepper | None = None
-    move: Stepper | None = None
-    switch: Callable[[View], Array] | None = None  # each animal's chance of changing state
+    moves: tuple[Stepper, ...] | None = None  # one for each kind of moving
+    switch: Callable[[View], Array] | None = None  # each animal's chance of starting or stopping
+    choose: Callable[[View], Array] | None = None  # its chance of each kind, if it moves: (kinds, animals)
     door: "Door | None" = None
+    start: Array | None = None  # where animals begin, unless they were observed
 
     def __or__(self, other: "Rules") -> "Rules":
-        return Rules(*(getattr(self, spec.name) or getattr(other, spec.name) for spec in fields(self)))
+        return replace(other, **{name: rule for name, rule in vars(self).items() if rule is not None})
 
 
 @dataclass(frozen=True)

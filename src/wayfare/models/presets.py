@@ -1,20 +1,76 @@
 """Ready-made models."""
 
-from wayfare.errors import unknown
-from wayfare.models.langevin import Langevin
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from wayfare.errors import InputError, require_count, unknown
+from wayfare.models.formula.model import POOLINGS, Pooling
+from wayfare.models.langevin.model import Langevin
 from wayfare.models.outside import Outside
+from wayfare.models.part import Model
 from wayfare.models.rest import Rest
-from wayfare.models.social import Near, Neighbours
+from wayfare.models.step_turn import StepTurn
 from wayfare.models.surface import Surface
 from wayfare.models.switching import Switching
-from wayfare.models.terms import Animal, Dwell, Term, Zone
+from wayfare.models.terms.measured import Column, TimeOfDay
+from wayfare.models.terms.own import Animal, Dwell, Zone
+from wayfare.models.terms.social import Near, Neighbours
+from wayfare.models.terms.term import Term
+from wayfare.models.walk import WALKS, Walk
 
-PRESETS = ("colony", "colony-2017")
+
+def preset(name: str, **settings: Any) -> Model:
+    """A walk, `hmm`, `colony` or `colony-2017`. The settings are those of the command line, as keywords."""
+    if name not in PRESETS:
+        raise unknown("model", name, PRESETS)
+    known = inspect.signature(PRESETS[name]).parameters
+    for setting in sorted(settings.keys() - known.keys()):
+        raise InputError(f"The model {name} has no setting {setting!r}. It has: {', '.join(known)}.")
+    if settings.get("pooling") not in (None, *POOLINGS):
+        raise unknown("pooling", settings["pooling"], POOLINGS)
+    return PRESETS[name](**settings)
 
 
-def preset(
-    name: str,
+def _walk(style: str, /, *, pooling: Pooling | None = None) -> Walk:
+    return Walk(style, pooling=pooling)
+
+
+def _hmm(
     *,
+    states: int = 2,
+    covariates: Sequence[str] = (),
+    labels: str | None = None,
+    pooling: Pooling = "complete",
+    step: Any = "gamma",
+    turn: Any = "von-mises",
+    zones: bool = False,
+    focal: str | None = None,
+    radius: float | None = None,
+    through_walls: bool = False,
+) -> Switching:
+    """Step lengths and turns. With a radius and no focal animal, neighbours in every state are terms."""
+    require_count("states", states, 1)
+    names, animal = [f"state{k + 1}" for k in range(states)], _animal_effects(pooling)
+    own = {name: animal for name in StepTurn(step).links if animal and name in ("step_mean", "step_sd")}
+    counted = names if radius is not None and focal is None else []
+    return Switching(
+        states=dict.fromkeys(names, StepTurn(step, turn, terms=own)),
+        transitions=_terms(counted, focal, radius, through_walls, zones, covariates) + animal,
+        labels=labels,
+    )
+
+
+def _colony(
+    paper: bool,
+    /,
+    *,
+    states: int = 1,
+    covariates: Sequence[str] = (),
+    labels: str | None = None,
+    pooling: Pooling | None = None,
     zones: bool = False,
     focal: str | None = None,
     radius: float | None = None,
@@ -23,26 +79,67 @@ def preset(
     spacing: float | None = None,
     door: tuple[float, float] | None = None,
 ) -> Switching:
-    """`colony-2017` is the model of Russell et al. (2017): Gaussian noise, and motility per zone.
+    """Russell et al. (2017) have Gaussian noise and motility per zone; ours are Student-t and a surface."""
+    require_count("states", states, 1)
+    terms = _terms(["move", "rest"], focal, radius, through_walls, zones, covariates) + [Dwell()] * (
+        not paper
+    )
+    surface = Surface(spacing, shared=states > 1)
+    move = Langevin(potential=surface, motility=surface)
+    if paper:
+        move = replace(move, motility="zone" if zones else "constant", noise="gaussian")
+    names = [f"move{k + 1}" for k in range(states)] if states > 1 else ["move"]
+    return Switching(
+        states={"rest": Rest(rest_threshold), **dict.fromkeys(names, move)},
+        transitions=terms + _animal_effects(pooling or ("complete" if paper else "partial")),
+        between=[] if states > 1 else None,
+        labels=labels,
+        outside=Outside(door),
+    )
 
-    `colony` has Student-t noise, a motility surface, dwell time and an intercept per animal.
-    """
-    if name not in PRESETS:
-        raise unknown("model", name, PRESETS)
+
+def _terms(
+    neighbours: Sequence[str],
+    focal: str | None,
+    radius: float | None,
+    through_walls: bool,
+    zones: bool,
+    covariates: Sequence[str],
+) -> list[Term]:
     terms: list[Term] = [
-        Neighbours(state, radius=radius, through_walls=through_walls) for state in ("move", "rest")
+        Neighbours(state, radius=radius, through_walls=through_walls) for state in neighbours
     ]
     if focal is not None:
         terms.append(Near(focal, radius=radius, through_walls=through_walls))
-    if zones:
-        terms.append(Zone())
-    if name == "colony":
-        move = Langevin(potential=Surface(spacing), motility=Surface(spacing))
-        terms += [Dwell(), Animal()]
-    else:
-        move = Langevin(
-            potential=Surface(spacing), motility="zone" if zones else "constant", noise="gaussian"
+    written = [_covariate(text) for text in ([covariates] if isinstance(covariates, str) else covariates)]
+    # A polynomial holds its lower powers, so slope and slope^2 are one term.
+    degrees = {(term.name, term.degree) for term in written if isinstance(term, Column) and not term.spline}
+    lower = {Column(name, degree=power) for name, degree in degrees for power in range(1, degree)}
+    return terms + [Zone()] * zones + [term for term in written if term not in lower]
+
+
+def _covariate(text: str) -> Term:
+    """NAME, NAME^DEGREE, spline(NAME) or time_of_day."""
+    if text == "time_of_day":
+        return TimeOfDay()
+    if text.startswith("spline(") and text.endswith(")"):
+        return Column(text[7:-1], spline=True)
+    name, _, degree = text.rpartition("^")
+    return Column(name, degree=int(degree)) if name and degree.isdecimal() else Column(text)
+
+
+def _animal_effects(pooling: Pooling) -> list[Term]:
+    if pooling == "none":
+        raise InputError(
+            "States mean the same for all animals only if pooled. Use --pooling partial or complete, "
+            "or fit each animal alone."
         )
-    return Switching(
-        states={"rest": Rest(rest_threshold), "move": move}, transitions=terms, outside=Outside(door)
-    )
+    return [Animal()] if pooling == "partial" else []
+
+
+PRESETS: dict[str, Callable[..., Model]] = {
+    **{style: partial(_walk, style) for style in WALKS},
+    "hmm": _hmm,
+    "colony": partial(_colony, False),
+    "colony-2017": partial(_colony, True),
+}

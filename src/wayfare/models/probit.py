@@ -1,38 +1,17 @@
-"""Probit regression on rows that are merged wherever they are equal."""
+"""Probit regression."""
 
-from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import log_ndtr
 
-from wayfare.arrays import Array, Index, Mask, distinct_rows, run_bounds
+from wayfare.arrays import Array, Mask
 from wayfare.compiling import kernel
 from wayfare.inference.design import Design
-from wayfare.inference.posterior import Likelihood
+from wayfare.inference.likelihood import Likelihood
 
 _LOW, _HIGH, _CELLS_PER_UNIT = -20, 10, 64  # of the table of log Φ
-
-
-class Covariate(NamedTuple):
-    """Rows of a design matrix, as levels that many rows share."""
-
-    level: Index  # per row; -1 where it is missing
-    values: Array  # (levels, k)
-    columns: Index | None = (
-        None  # (levels, k): which coefficients the values multiply; by default the first k
-    )
-
-    def column_table(self) -> Index:
-        return np.broadcast_to(
-            np.arange(self.values.shape[1]) if self.columns is None else self.columns, self.values.shape
-        )
-
-    def effects(self, coefficients: Array) -> Array:
-        """Each level's effect under each row of coefficients."""
-        return (self.values * coefficients[:, self.column_table()]).sum(axis=2)
 
 
 class Probit(Likelihood):
@@ -40,35 +19,6 @@ class Probit(Likelihood):
 
     def __init__(self, design: Design, event: Mask, weight: Array) -> None:
         self.design, self.sign, self.weight = design, np.where(event, 1.0, -1.0), weight
-
-    @classmethod
-    def merged(
-        cls, covariates: Sequence[tuple[Covariate, Index]], rows: Index, event: Mask, size: int
-    ) -> tuple["Probit", Index]:
-        """The regression on these rows, and the merged row that each became.
-
-        Each covariate comes with the places of its coefficients in x.
-        """
-        levels = [covariate.level[rows] for covariate, _ in covariates]
-        number, example = distinct_rows([event, *levels], len(rows))
-        patterns = [  # rows with the same columns go together
-            distinct_rows(covariate.columns.T, len(covariate.columns))[0][level[example]]
-            for (covariate, _), level in zip(covariates, levels, strict=True)
-            if covariate.columns is not None
-        ]
-        pattern = distinct_rows(patterns, len(example))[0]
-        order = np.argsort(pattern, kind="stable")
-        example, bounds = example[order], run_bounds(pattern[order])
-        rank = np.empty_like(order)
-        rank[order] = np.arange(len(order))
-        number = rank[number]
-
-        values, columns = [], []
-        for (covariate, places), level in zip(covariates, levels, strict=True):
-            values += [column[level[example]] for column in covariate.values.T]
-            columns.append(places[covariate.column_table()[level[example[bounds[:-1]]]]])
-        design = Design(np.array(values)[None], np.hstack(columns), bounds, size)
-        return cls(design, event[example], np.bincount(number).astype(float)), number
 
     def __call__(self, x: Array) -> tuple[float, Array]:
         value, slopes = _sum_and_slopes(self.design.dot(x), self.sign, self.weight, _log_cdf_table())

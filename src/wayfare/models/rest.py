@@ -1,17 +1,16 @@
 """Resting: standing still, or jittering on the spot."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from wayfare.arrays import Array
-from wayfare.errors import require_positive
+from wayfare.arrays import Array, Index
+from wayfare.errors import InputError, require_positive
 from wayfare.inference.parameters import Scalar
-from wayfare.inference.posterior import Likelihood, Posterior
 from wayfare.inference.priors import LogNormal
-from wayfare.inference.sampling import Target
-from wayfare.models.part import Block, Model, Rules
+from wayfare.models.formula.model import POSITIVE, Density, Formula, Link, Parameters
+from wayfare.models.part import Block, Moment, Rules
 from wayfare.models.scene import REST, View
 from wayfare.models.steps import Steps
 from wayfare.models.values import Values
@@ -19,44 +18,51 @@ from wayfare.tracks.tracks import Tracks
 
 
 @dataclass(frozen=True, repr=False)
-class Rest(Model):
-    """A step no longer than `threshold` is rest, and is N(0, kappa² I).
+class Rest(Formula):
+    """A step no longer than `threshold` is rest, and is N(0, kappa² I). If `hidden`, any step may be.
 
     Where every such step is exactly zero, rest is a point mass and there is no kappa.
     """
 
-    is_state = True
     threshold: float = 0.0
+    hidden: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive("The rest threshold", self.threshold, or_zero=True)
+        self._require("hidden", self.hidden, bool, "true or false")
+        if self.hidden and self.threshold:
+            raise InputError("Rest is either hidden or has a threshold, not both.")
+
+    @property
+    def links(self) -> Mapping[str, Link]:
+        return {"kappa": POSITIVE}
 
     def steps(self, tracks: Tracks) -> Steps:
         return Steps(tracks, self.threshold)
 
     def blocks(self, steps: Steps) -> list[Block]:
-        lengths = steps.tracks.distance[steps.ending_in(REST)]
-        if not lengths.any():
+        rows = steps.ending_in(REST)
+        if not steps.tracks.distance[rows].any():
             return []
-        jitter = _Jitter(len(lengths), float(lengths @ lengths))
-        start = np.sqrt(jitter.squares / (2 * jitter.n))
-        kappa = Scalar("kappa", LogNormal(self.threshold / 3, 2), start, steps.unit(1), low=0)
-        return [Block(Target("resting", Posterior(jitter, [kappa])), {"resting steps": len(lengths)})]
+        return [self._block(steps, rows[self._has_covariates(steps)[rows]], "resting")]
+
+    def parameters(self, steps: Steps, rows: Index) -> list[Scalar]:
+        usual = self.threshold / 3 or steps.scale / 10
+        start = float(np.sqrt(np.mean(steps.tracks.distance[rows] ** 2) / 2))
+        return [Scalar("kappa", LogNormal(usual, 2), start or usual, steps.unit(1))]
+
+    def density(self, steps: Steps, rows: Index) -> Density:
+        return Density(
+            [np.ones(len(rows)), steps.tracks.distance[rows] ** 2],
+            lambda p, _: [-np.log(2 * np.pi * p["kappa"] ** 2), -0.5 / p["kappa"] ** 2],
+        )
+
+    def defaults(self, view: View) -> Parameters:
+        return {"kappa": 0.0}
+
+    def draw(self, p: Parameters, moment: Moment, rng: np.random.Generator) -> Array:
+        return p["kappa"][:, None] * rng.standard_normal(moment.now.shape)
 
     def simulator(self, view: View, values: Values) -> Rules:
-        kappa = values.number("kappa", 0, default=0)
-        return Rules(rest=lambda now, _before, _step, rng: kappa * rng.standard_normal(now.shape))
-
-
-@dataclass(frozen=True)
-class _Jitter(Likelihood):
-    n: int
-    squares: float
-
-    def __call__(self, x: Array) -> tuple[float, Array]:
-        value = -self.n * np.log(2 * np.pi * x[0] ** 2) - self.squares / (2 * x[0] ** 2)
-        return value, self.squares / x**3 - 2 * self.n / x
-
-    def information(self, x: Array) -> sparse.sparray:
-        return sparse.diags_array(4 * self.n / x**2)
+        return Rules(rest=self.stepper(view, values, ""))

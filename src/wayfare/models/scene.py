@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from wayfare.arrays import Array, Index, Mask, run_bounds, run_starts
+from wayfare.arrays import Array, Complex, Index, Mask, run_bounds, run_starts
 from wayfare.errors import InputError, unknown
 from wayfare.space.arena import Arena
 from wayfare.space.basis import Splines
@@ -30,7 +30,10 @@ class Scene:
     arena: Arena | None = None
     zones: Zones | None = None
     unzoned: bool = False  # whether animals go where no zone is
-    states: tuple[str, str] = ("rest", "move")
+    states: tuple[str, str] = ("rest", "move")  # the classes that are read off the steps
+    kinds: tuple[str, ...] = ()  # the hidden states, which are kinds of moving
+    y_down: bool = False
+    projection: str | None = None
     _splines: dict[float, Splines] = field(default_factory=dict, repr=False)
 
     def splines(self, spacing: float) -> Splines:
@@ -58,10 +61,24 @@ class Scene:
             raise unknown("focal animal", name, self.ids)
         return self.ids.index(name)
 
-    def state(self, name: str) -> int:
+    def state(self, name: str) -> tuple[bool, int]:
+        """Whether a state is hidden, and its place among `kinds` if so and else among `states`."""
+        if name in self.kinds:
+            return True, self.kinds.index(name)
         if name not in self.states:
-            raise unknown("state", name, self.states)
-        return self.states.index(name)
+            raise unknown("state", name, self.states + self.kinds)
+        return False, self.states.index(name)
+
+    @property
+    def up(self) -> complex:
+        """A unit of y as a complex number, in the plane in which left turns are positive."""
+        return -1j if self.y_down else 1j
+
+    def to_complex(self, xy: Array) -> Complex:
+        return xy[:, 0] + self.up * xy[:, 1]
+
+    def to_plane(self, z: Complex) -> Array:
+        return np.column_stack([z.real, z.imag * self.up.imag])
 
     @property
     def zone_names(self) -> tuple[str, ...]:
@@ -82,6 +99,7 @@ class View:
 
     scene: Scene
     animal: Index
+    time: Array
     tick: Index
     state: Index  # of the step that ended here; UNKNOWN if there is none
     inside: Mask
@@ -89,8 +107,9 @@ class View:
     spot: Index  # into `spots`: an animal at rest keeps one, so that work on places is not repeated
     spots: Array  # positions, within the arena
     columns: Mapping[str, Any]
+    kind: Index | None = None  # the hidden state of that step, if it is drawn; UNKNOWN if it has none
     stand_in: Index | None = None  # in a time-shifted view: the row that takes each row's tick
-    _counts: dict[tuple[float, bool], Index] = field(default_factory=dict, repr=False)
+    _counts: dict[tuple[float, bool, bool], Index] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.animal)
@@ -124,20 +143,24 @@ class View:
         rows = self.present[np.argsort(self.tick[self.present], kind="stable")]
         return rows, run_bounds(self.tick[rows])
 
-    def neighbours(self, radius: float, through_walls: bool) -> Index:
-        """How many others in each state are within `radius`: shape (states, rows)."""
-        if (radius, through_walls) not in self._counts:
+    def neighbours(self, radius: float, through_walls: bool, hidden: bool) -> Index:
+        """How many others in each state, or each hidden one, are within `radius`: shape (states, rows)."""
+        if (key := (radius, through_walls, hidden)) not in self._counts:
             rows, bounds = self.moments
-            self._counts[radius, through_walls] = count_neighbours(
+            state, count = self.state, 2
+            if hidden and self.kind is not None:
+                count = len(self.scene.kinds) + 1
+                state = self.kind % count
+            self._counts[key] = count_neighbours(
                 self.xy,
-                self.state,
+                state,
                 self.seen(rows),
                 bounds,
-                2,
+                count,
                 reach(radius),
                 *self.scene.obstacles(through_walls),
             )
-        return self._counts[radius, through_walls]
+        return self._counts[key]
 
 
 def reach(radius: float) -> float:

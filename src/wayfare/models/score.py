@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,10 +9,8 @@ from wayfare.arrays import Array, Index
 from wayfare.compiling import kernel
 from wayfare.inference.laplace import Laplace, find_mode
 from wayfare.inference.posterior import Posterior
-from wayfare.models.probit import Covariate, Probit
-
-if TYPE_CHECKING:
-    from wayfare.models.terms import Term
+from wayfare.models.probit import Probit
+from wayfare.models.terms.term import Covariate, Term
 
 
 @dataclass(frozen=True)
@@ -23,11 +20,12 @@ class ScoreTest:
     That regression is fitted once, whatever the shift, so a shift costs one pass over the rows.
     """
 
-    term: "Term"
+    term: Term
     name: str
     probit: Probit
     rows: Index
     merged_row: Index
+    drawn: bool = False  # whether the outcomes are hidden states, drawn from their posterior
 
     def prepare(self, posterior: Posterior) -> Callable[[Covariate], float]:
         """The statistic, as a function of the covariate that takes the term's place."""
@@ -38,7 +36,7 @@ class ScoreTest:
         mode = find_mode(reduced)
         z = mode.position(np.zeros(reduced.size))
         slope, curvature = probit.slope_and_curvature(reduced.natural(z, mode.psi))
-        factor, stretch = Laplace(reduced, z).given(mode.psi).factor, reduced.stretch(z)
+        factor, stretch = Laplace(reduced, mode.psi, z).given(mode.psi).factor, reduced.stretch(z)
         stretch[place] = 0
 
         def statistic(covariate: Covariate) -> float:

@@ -1,26 +1,36 @@
 """Tracks as steps, each one resting or moving."""
 
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import shapely
 
-from wayfare.arrays import Array, Index, run_bounds, run_starts
+from wayfare.arrays import Array, Complex, Index, run_bounds, run_starts
 from wayfare.errors import InputError
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.tracks.tracks import Tracks
+
+NO_REST = -1.0  # a threshold by which every step moves, even one of zero
 
 
 class Steps:
     """Arrays have one entry per fix, and describe the step that ends there."""
 
     def __init__(
-        self, tracks: Tracks, threshold: float = 0.0, states: tuple[str, str] = ("rest", "move")
+        self,
+        tracks: Tracks,
+        threshold: float = 0.0,
+        states: tuple[str, str] = ("rest", "move"),
+        kinds: tuple[str, ...] = (),
     ) -> None:
         self.tracks, self.schedule, self.threshold = tracks, tracks.schedule, threshold
         known = self.schedule.follows & ~np.isnan(tracks.distance)
         if not known.any():
             raise InputError("There are no steps: no animal has two fixes in a row, one interval apart.")
+        if threshold == NO_REST and not tracks.distance[known].any():
+            raise InputError("No animal ever moves. Check the x and y columns.")
         self.state: Index = np.where(known, tracks.distance > threshold, UNKNOWN).astype(np.int8)
 
         new_spot = tracks.inside & (tracks.distance != 0)
@@ -34,6 +44,9 @@ class Steps:
             zones=tracks.zones,
             unzoned=self._leaves_zones(),
             states=states,
+            kinds=kinds,
+            y_down=tracks.y_down,
+            projection=tracks.projection,
         )
 
     def _leaves_zones(self) -> bool:
@@ -47,6 +60,21 @@ class Steps:
     def position(self, rows: Index) -> Array:
         """Within the arena."""
         return self.spots.take(self.spot[rows], axis=0)
+
+    def step(self, rows: Index) -> Complex:
+        return self.scene.to_complex(self.tracks.displacement.take(rows, axis=0))
+
+    def step_before(self, rows: Index) -> Complex:
+        """Zero unless it moved. It makes the true turn with `step`, even where the map bends."""
+        turn, before = self.turn[rows], np.where(self.state[rows - 1] == MOVE, self.step(rows - 1), 0)
+        if self.tracks.projection is None:
+            return before
+        return np.where(np.isnan(turn), before, abs(before) * np.exp(1j * (np.angle(self.step(rows)) - turn)))
+
+    @cached_property
+    def turn(self) -> Array:
+        """From the step before; NaN unless both move."""
+        return np.where((self.state == MOVE) & np.roll(self.state == MOVE, 1), self.tracks.turn, np.nan)
 
     def ending_in(self, state: int) -> Index:
         """The rows whose step is in this state; there must be some."""
@@ -84,6 +112,7 @@ class Steps:
         return View(
             scene=self.scene,
             animal=tracks.animal,
+            time=tracks.time,
             tick=self.schedule.tick,
             state=self.state,
             inside=tracks.inside,
@@ -92,6 +121,12 @@ class Steps:
             spots=self.spots,
             columns=tracks.columns,
         )
+
+    def with_kinds(self, kind: Index) -> "Steps":
+        """The same steps, as if their hidden states were known to be these."""
+        other = copy(self)
+        other.view = replace(self.view, kind=kind, _counts={})
+        return other
 
     def _dwell(self) -> Index:
         """A bout outlasts missed fixes if the state is the same after them, and a rester has not moved."""

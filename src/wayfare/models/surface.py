@@ -9,8 +9,7 @@ from scipy import sparse
 
 from wayfare.arrays import Array
 from wayfare.errors import InputError, require_positive
-from wayfare.inference.parameters import Autoregressive, Scalar
-from wayfare.inference.priors import Gamma, Uniform
+from wayfare.inference.parameters import Autoregressive
 from wayfare.models.part import Part
 from wayfare.models.scene import MOVE, Scene
 from wayfare.models.steps import Steps
@@ -29,11 +28,16 @@ class Landscape(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Surface(Part):
-    """A B-spline surface with knots `spacing` apart. By default √(moving steps) cells cover the floor."""
+    """A B-spline surface with knots `spacing` apart. By default √(moving steps) cells cover the floor.
+
+    Hidden states that each have a `shared` surface in one role have the same surface.
+    """
 
     spacing: float | None = None
+    shared: bool = False
 
     def __post_init__(self) -> None:
+        self._require("shared", self.shared, bool, "true or false")
         if self.spacing is not None:
             require_positive("spacing", self.spacing)
 
@@ -46,11 +50,7 @@ class Surface(Part):
         return scene.splines(self.spacing or float(np.sqrt(scene.floor.area / 100)))
 
     def field(self, scene: Scene, name: str, variance: float = 0.01, unit: str = "") -> Autoregressive:
-        """The CAR variance, 1 / tau, has the default prior IG(1, `variance`)."""
-        stem, close = (name[:-1], "]") if name.endswith("]") else (name, "")
-        tau = Scalar(f"{stem}_tau{close}", Gamma(1, variance), 0.1 / variance, unit, low=0)
-        rho = Scalar(f"{stem}_rho{close}", Uniform(0, 1), 0.9, low=0, high=1)
-        return Autoregressive(name, (tau, rho), self.basis(scene).adjacency())
+        return Autoregressive.on(name, self.basis(scene).adjacency(), variance, unit)
 
     def watch(self, scene: Scene, visited: Array) -> sparse.csr_array:
         """The basis at one visited point of each piece, where the surface must converge."""

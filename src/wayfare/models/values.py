@@ -1,7 +1,7 @@
 """Parameter values for a simulation."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -19,6 +19,7 @@ class Values:
         """What the user has `given` wins over what was `fitted`."""
         self._given, self._known, self._rng = given, {**fitted, **given}, rng
         self._asked: dict[str, None] = {}
+        self._fields: dict[str, Array] = {}
 
     def __contains__(self, name: str) -> bool:
         self._asked[name] = None
@@ -42,6 +43,22 @@ class Values:
             raise InputError(f"{name} must be a number from {low:g} to {high:g}; got {value!r}.")
         return float(value)
 
+    def each(
+        self,
+        name: str,
+        ids: Sequence[str | None],
+        low: float = -math.inf,
+        high: float = math.inf,
+        default: Any = None,
+    ) -> Array:
+        """For each animal, name[ID] or else name. An ID of None asks for name alone."""
+        found = []
+        for animal, usual in zip(ids, np.broadcast_to(default, len(ids)), strict=True):
+            own = name if animal is None else f"{name}[{animal}]"
+            overruled = name in self._given and own not in self._given
+            found.append(self.number(own if own in self and not overruled else name, low, high, usual))
+        return np.array(found)
+
     def positive(self, name: str) -> float:
         if (value := self.number(name, 0)) == 0:
             raise InputError(f"{name} must be above zero.")
@@ -49,6 +66,11 @@ class Values:
 
     def coefficients(self, field: Field) -> Array:
         """As given, whole or by member; else drawn from their prior; and zero if that is not given either."""
+        if field.name not in self._fields:  # states may share it
+            self._fields[field.name] = self._coefficients(field)
+        return self._fields[field.name]
+
+    def _coefficients(self, field: Field) -> Array:
         if any(scalar.name in self._given for scalar in field.hyper):  # fitted ones belong to another prior
             for name in {field.name, *field.members} - self._given.keys():
                 self._known.pop(name, None)

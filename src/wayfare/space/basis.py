@@ -137,6 +137,13 @@ class Splines(Basis):
         return np.bincount(self.columns.ravel(), local.ravel()) / np.bincount(self.columns.ravel())
 
 
+def curve(x: Array, low: float, high: float, pieces: int) -> tuple[Array, Index]:
+    """B-splines of one number, level beyond its range: the three that are non-zero at each x, and which."""
+    grid = np.clip((x - low) / (high - low), 0, 1) * pieces
+    piece = np.minimum(grid.astype(np.int64), pieces - 1)
+    return np.vander(grid - piece, 3, True) @ _BSPLINES.T, piece[:, None] + np.arange(3)
+
+
 def _check_size(floor: shapely.Polygon, spacing: float) -> None:
     finest = np.sqrt(max(floor.area, floor.envelope.area / 20) / MAX_CELLS)
     if spacing < finest:

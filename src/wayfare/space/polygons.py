@@ -17,18 +17,26 @@ from wayfare.errors import InputError
 Shapes: TypeAlias = str | PathLike[str] | Mapping[str, Any] | shapely.Geometry
 
 
-def read_polygons(source: Shapes, what: str) -> list[tuple[str, shapely.Geometry]]:
-    """The named polygons in a GeoJSON file or mapping, a shapely geometry or {name: geometry}."""
-    if isinstance(source, str | PathLike):
-        what = f"{what} file {source}"
+def read_shapes(source: Shapes, what: str, kind: str = "shape") -> list[tuple[str, shapely.Geometry]]:
+    """The named shapes in a GeoJSON file or mapping, a shapely geometry or {name: geometry}."""
+    what = _called(source, what)
     try:
         found = _features(source)
     except OSError as error:
         raise InputError(f"Cannot read the {what}: {error.strerror}.") from error
     except (ValueError, TypeError, LookupError, AttributeError, shapely.errors.ShapelyError) as error:
-        raise InputError(f"The {what} is not a valid GeoJSON polygon: {error}.") from error
-    if not found:
-        raise InputError(f"The {what} holds no polygon.")
+        raise InputError(f"The {what} is not a valid GeoJSON {kind}: {error}.") from error
+    if all(shape.is_empty for _, shape in found):
+        raise InputError(f"The {what} holds no {kind}.")
+    return [(name, shapely.force_2d(shape)) for name, shape in found]
+
+
+def _called(source: Shapes, what: str) -> str:
+    return f"{what} file {source}" if isinstance(source, str | PathLike) else what
+
+
+def read_polygons(source: Shapes, what: str) -> list[tuple[str, shapely.Geometry]]:
+    found, what = read_shapes(source, what, "polygon"), _called(source, what)
     for _, shape in found:
         if shape.geom_type not in ("Polygon", "MultiPolygon") or shape.is_empty:
             kind = "an empty shape" if shape.is_empty else f"a {shape.geom_type}"
@@ -38,7 +46,7 @@ def read_polygons(source: Shapes, what: str) -> list[tuple[str, shapely.Geometry
                 f"The {what} holds an invalid polygon: {shapely.is_valid_reason(shape)}. "
                 "List the corners in order, so that the outline never crosses itself."
             )
-    return [(name, shapely.force_2d(shape)) for name, shape in found]
+    return found
 
 
 def _features(source: Any) -> list[tuple[str, shapely.Geometry]]:

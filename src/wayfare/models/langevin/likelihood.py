@@ -1,6 +1,7 @@
 """The likelihood of the moving steps: step by step, or through sufficient statistics."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from scipy import sparse
 
 from wayfare.arrays import Array, Index, run_bounds
 from wayfare.inference.design import Design, multiplier
-from wayfare.models import langevin_kernels as kernels
-from wayfare.models.langevin_kernels import AWAY_X, BEFORE_DX, BEFORE_U, DX, GAP, HILL_U, NOW_U
+from wayfare.models.langevin import kernels
+from wayfare.models.langevin.kernels import AWAY_X, BEFORE_DX, BEFORE_U, DX, GAP, HILL_U, NOW_U
 from wayfare.space.arena import Arena
 from wayfare.space.basis import Basis, Indicators, Located
 
@@ -23,6 +24,7 @@ _LINKED = 6  # the longest step, in knot spacings, whose two ends the informatio
 
 class Chunk(NamedTuple):
     table: Array
+    counts: Array
     now: Located
     before: Located
     hill: Located
@@ -49,17 +51,22 @@ class PerStep:
         self.hill = slice(self.slow.stop, self.size)
         places = motility.locate(now), motility.locate(before), potential.locate(before)
         gap, away = arena.nearest_wall(before) if arena else (np.zeros(self.n), np.zeros((self.n, 2)))
-        order = np.lexsort([at.piece for at in places])
+        self._order = order = np.lexsort([at.piece for at in places])
+        self._rank, self.counts = np.argsort(order), np.ones(self.n)
         local = [axis for at in places for axis in (at.u, at.v)]
         self.table = np.array([row[order] for row in (*step.T, *step_before.T, *local, *away.T, gap)])
         self._piece = np.array([at.piece[order] for at in places])
         self.bounds = run_bounds(*self._piece)
         self._run_pieces = self._piece[:, self.bounds[:-1]].T.copy()
 
-    def __call__(self, y: Array) -> tuple[float, Array]:
-        inverse_dof = self._inverse_dof(y)
+    def weighted(self, weights: Array) -> "PerStep":
+        other = copy(self)
+        other.counts = weights.take(self._order)
+        return other
+
+    def _arguments(self, y: Array) -> tuple[Array, Index, Index, Array, Array, Array, float, float]:
         falloff = np.multiply(self.table[GAP], -y[DECAY])
-        by_slowness, by_hill, (log_w, log_spread, squares, *by_scalars) = kernels.step_sums(
+        return (
             self.table,
             self._run_pieces,
             self.bounds,
@@ -68,18 +75,31 @@ class PerStep:
             np.exp(falloff, out=falloff),
             y[PHI],
             y[PUSH],
-            inverse_dof,
         )
+
+    def log_density(self, y: Array) -> Array:
+        log_w, squares = kernels.step_terms(*self._arguments(y))
+        misfit = (y[DOF] + 2) * np.log1p(squares / y[DOF]) if self.heavy_tails else squares
+        return np.take(self.log_likelihood(log_w, misfit, 1), self._rank)
+
+    def __call__(self, y: Array) -> tuple[float, Array]:
+        inverse_dof = self._inverse_dof(y)
+        by_slowness, by_hill, spreads, (log_w, squares, *by_scalars) = kernels.step_sums(
+            *self._arguments(y), inverse_dof, self.counts
+        )
+        log_spread = self.counts @ np.log(spreads, out=spreads) if self.heavy_tails else 0.0
         misfit = (y[DOF] + 2) * log_spread if self.heavy_tails else squares
         by_dof = 0.5 * (inverse_dof * squares - log_spread)
         by_coefficients = (
             self.motility.pull_back(by_slowness),
             self.potential.pull_back(by_hill) / self.potential.spacing,
         )
-        return self.log_likelihood(log_w, misfit), np.concatenate([[*by_scalars, by_dof], *by_coefficients])
+        value = self.log_likelihood(log_w, misfit, self.counts.sum())
+        return value, np.concatenate([[*by_scalars, by_dof], *by_coefficients])
 
-    def log_likelihood(self, log_w: Any, misfit: Any) -> float:
-        return 2 * log_w - 0.5 * misfit - self.n * np.log(2 * np.pi)
+    @staticmethod
+    def log_likelihood(log_w: Any, misfit: Any, count: float) -> Any:
+        return 2 * log_w - 0.5 * misfit - count * np.log(2 * np.pi)
 
     def _inverse_dof(self, y: Array) -> float:
         return 1 / y[DOF] if self.heavy_tails else 0.0
@@ -88,7 +108,11 @@ class PerStep:
         for start in range(0, self.n, _CHUNK):
             table, pieces = self.table[:, start : start + _CHUNK], self._piece[:, start : start + _CHUNK]
             rows = zip(pieces, (NOW_U, BEFORE_U, HILL_U), strict=True)
-            yield Chunk(table, *(Located(piece, table[u], table[u + 1]) for piece, u in rows))
+            yield Chunk(
+                table,
+                self.counts[start : start + _CHUNK],
+                *(Located(piece, table[u], table[u + 1]) for piece, u in rows),
+            )
 
     def information(self, y: Array) -> sparse.csr_array:
         """Fisher's information, with each step's location part weighted by its observed curvature.
@@ -99,10 +123,10 @@ class PerStep:
         scale = 4 / (1 + 4 * inverse_dof)
         half = y[DOF] / 2
         with_dof = self.heavy_tails / ((half + 1) * (half + 2))
-        of_dof = self.heavy_tails * self.n * (with_dof / (2 * half**2) - with_dof**2 / scale)
+        of_dof = self.heavy_tails * self.counts.sum() * (with_dof / (2 * half**2) - with_dof**2 / scale)
         parts = [sparse.csr_array(([of_dof], ([DOF], [DOF])), shape=(self.size, self.size))]
         slow_columns = self.slow.start + self.motility.columns
-        for table, now, before, hill in self.chunks():
+        for table, counts, now, before, hill in self.chunks():
             values, values_before = self.motility.values(now), self.motility.values(before)
             w = np.exp(self.motility.combine(y[self.slow], now, values))
             w_before = np.exp(self.motility.combine(y[self.slow], before, values_before))
@@ -128,8 +152,10 @@ class PerStep:
                 (np.full((1, 1, len(w)), with_dof / scale), None, np.array([DOF])),
                 (values[None], now.piece, slow_columns),
             ]
-            parts.append(gram(location, self.size, (1 + 2 * inverse_dof) / (1 + inverse_dof * squared) ** 2))
-            parts.append(scale * gram(spread, self.size))
+            parts.append(
+                gram(location, self.size, counts * (1 + 2 * inverse_dof) / (1 + inverse_dof * squared) ** 2)
+            )
+            parts.append(scale * gram(spread, self.size, counts))
         return sum(parts[1:], parts[0])
 
 
@@ -162,7 +188,7 @@ class Compressed:
         self._nodes, interpolate = _wall_nodes(farthest) if farthest else (np.empty(0), None)
         self._starts = np.cumsum([0, motility.size, motility.size, potential.size, len(self._nodes)])
         parts = []
-        for table, now, before, hill in steps.chunks():
+        for table, _, now, before, hill in steps.chunks():
             blocks: list[tuple[Array, Index | None, Index]] = [
                 (table[DX : DX + 2, None] * motility.values(now), now.piece, motility.columns),
                 (
@@ -208,7 +234,7 @@ class Compressed:
         )
         gradient[steps.slow] = 2 * self._counts - (pull[:lagged] + y[PHI] * pull[lagged:hill]) * slowness
         gradient[steps.hill] = -pull[hill:wall]
-        return steps.log_likelihood(self._counts @ y[steps.slow], pull @ linear), gradient
+        return steps.log_likelihood(self._counts @ y[steps.slow], pull @ linear, steps.n), gradient
 
 
 def _wall_nodes(farthest: float) -> tuple[Array, Callable[[Array], Array]]:

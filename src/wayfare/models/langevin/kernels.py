@@ -92,15 +92,50 @@ def _exp(x: float) -> float:
 
 
 @inline
-def _sum_of_logs(values: Array, n: int) -> float:
-    """One logarithm per product of 32 values."""
-    total = 0.0
-    for start in range(0, n, 32):
-        product = 1.0
-        for i in range(np.uint64(start), np.uint64(min(start + 32, n))):
-            product *= values[i]
-        total += np.log(product)
-    return total
+def _residual(
+    table: Array, i: int, now: Nine, before: Nine, hill: Nine, phi: float, push: float
+) -> tuple[float, float, float, float, float]:
+    """e, then log w now, w now and w before. `push` includes its falloff."""
+    level = _height(now, table[NOW_U, i], table[NOW_V, i])
+    w, w_before = _exp(level), _exp(_height(before, table[BEFORE_U, i], table[BEFORE_V, i]))
+    gx, gy = _slope(hill, table[HILL_U, i], table[HILL_V, i])
+    ex = table[DX, i] * w - phi * w_before * table[BEFORE_DX, i] + gx - push * table[AWAY_X, i]
+    ey = table[DY, i] * w - phi * w_before * table[BEFORE_DY, i] + gy - push * table[AWAY_Y, i]
+    return ex, ey, level, w, w_before
+
+
+@inline
+def _load_run(pieces: Index, run: int, log_slowness: Array, potential: Array) -> tuple[Nine, Nine, Nine]:
+    return (
+        _load(log_slowness, pieces[run, 0]),
+        _load(log_slowness, pieces[run, 1]),
+        _load(potential, pieces[run, 2]),
+    )
+
+
+@kernel
+def step_terms(
+    table: Array,
+    pieces: Index,
+    bounds: Index,
+    log_slowness: Array,
+    potential: Array,
+    falloff: Array,
+    phi: float,
+    push: float,
+) -> tuple[Array, Array]:
+    """Each step's log w and q = |e|².
+
+    pieces: (runs, 3), of the motility now and before, and of the potential. log_slowness, potential:
+    polynomials by piece.
+    """
+    log_w, squares = np.empty(table.shape[1]), np.empty(table.shape[1])
+    for run in range(len(pieces)):
+        now, before, hill = _load_run(pieces, run, log_slowness, potential)
+        for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
+            ex, ey, level, _, _ = _residual(table, i, now, before, hill, phi, push * falloff[i])
+            log_w[i], squares[i] = level, ex * ex + ey * ey
+    return log_w, squares
 
 
 @kernel
@@ -114,62 +149,37 @@ def step_sums(
     phi: float,
     push: float,
     inverse_dof: float,
-) -> tuple[Array, Array, Array]:
-    """Everything that the log likelihood and its gradient need, in one pass.
+    counts: Array,
+) -> tuple[Array, Array, Array, Array]:
+    """Everything that the log likelihood and its gradient need, in one pass. Step i counts counts[i] times.
 
-    pieces: (runs, 3), of the motility now and before, and of the potential. log_slowness, potential:
-    polynomials by piece. With q = |e|² and weight = (1 + 2 / dof) / (1 + q / dof), returns the gradients
-    by both polynomials, and: Σ log w, Σ log(1 + q / dof), Σ weight q, and the gradients by phi, by push,
-    and by the decay of the falloff.
+    With weight = (1 + 2 / dof) / (1 + q / dof), returns the gradients by both polynomials, each step's
+    1 + q / dof, and: Σ log w, Σ weight q, and the gradients by phi, by push, and by the decay of the falloff.
     """
     by_slowness, by_potential = np.zeros(log_slowness.shape), np.zeros(potential.shape)
-    log_w, log_spread, squares, by_phi, by_push, by_decay = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
-    longest = 0
+    log_w, squares, by_phi, by_push, by_decay = 0.0, 0.0, 0.0, 0.0, 0.0
+    spreads = np.empty(table.shape[1])
     for run in range(len(pieces)):
-        longest = max(longest, bounds[run + 1] - bounds[run])
-    spreads = np.empty(longest)
-    for run in range(len(pieces)):
-        now, before, hill = (
-            _load(log_slowness, pieces[run, 0]),
-            _load(log_slowness, pieces[run, 1]),
-            _load(potential, pieces[run, 2]),
-        )
+        now, before, hill = _load_run(pieces, run, log_slowness, potential)
         by_now = by_before = by_hill = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-        first, n = np.uint64(bounds[run]), bounds[run + 1] - bounds[run]
-        for k in range(np.uint64(n)):
-            i = first + k
-            level = _height(now, table[NOW_U, i], table[NOW_V, i])
-            w, w_before = _exp(level), _exp(_height(before, table[BEFORE_U, i], table[BEFORE_V, i]))
-            gx, gy = _slope(hill, table[HILL_U, i], table[HILL_V, i])
-            ex = (
-                table[DX, i] * w
-                - phi * w_before * table[BEFORE_DX, i]
-                + gx
-                - push * falloff[i] * table[AWAY_X, i]
-            )
-            ey = (
-                table[DY, i] * w
-                - phi * w_before * table[BEFORE_DY, i]
-                + gy
-                - push * falloff[i] * table[AWAY_Y, i]
-            )
+        for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
+            ex, ey, level, w, w_before = _residual(table, i, now, before, hill, phi, push * falloff[i])
             q = ex * ex + ey * ey
-            spreads[k] = spread = 1 + inverse_dof * q
-            weight = (1 + 2 * inverse_dof) / spread
+            spreads[i] = spread = 1 + inverse_dof * q
+            weight = counts[i] * (1 + 2 * inverse_dof) / spread
             ex, ey = weight * ex, weight * ey
             along_before = w_before * (ex * table[BEFORE_DX, i] + ey * table[BEFORE_DY, i])
             off_wall = (ex * table[AWAY_X, i] + ey * table[AWAY_Y, i]) * falloff[i]
             squares += weight * q
-            log_w += level
+            log_w += counts[i] * level
             by_phi += along_before
             by_push += off_wall
             by_decay -= push * off_wall * table[GAP, i]
-            by_level = 2 - w * (ex * table[DX, i] + ey * table[DY, i])
+            by_level = 2 * counts[i] - w * (ex * table[DX, i] + ey * table[DY, i])
             by_now = _add_height(by_now, by_level, table[NOW_U, i], table[NOW_V, i])
             by_before = _add_height(by_before, phi * along_before, table[BEFORE_U, i], table[BEFORE_V, i])
             by_hill = _add_slope(by_hill, -ex, -ey, table[HILL_U, i], table[HILL_V, i])
         _store(by_slowness, pieces[run, 0], by_now)
         _store(by_slowness, pieces[run, 1], by_before)
         _store(by_potential, pieces[run, 2], by_hill)
-        log_spread += _sum_of_logs(spreads, n)
-    return by_slowness, by_potential, np.array([log_w, log_spread, squares, by_phi, by_push, by_decay])
+    return by_slowness, by_potential, spreads, np.array([log_w, squares, by_phi, by_push, by_decay])

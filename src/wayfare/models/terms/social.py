@@ -6,12 +6,11 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from wayfare.arrays import Array
+from wayfare.arrays import Array, Index
 from wayfare.errors import InputError, require_positive
-from wayfare.models.probit import Covariate
 from wayfare.models.scene import View, reach
 from wayfare.models.steps import Steps
-from wayfare.models.terms import Term, counted, measured
+from wayfare.models.terms.term import Covariate, Term, counted, measured
 from wayfare.space.paths import path_lengths
 
 
@@ -70,7 +69,20 @@ class Neighbours(_Within):
         return [f"neighbours:{self.state}"]
 
     def covariate(self, view: View) -> Covariate:
-        return counted(view.neighbours(self._radius(), self.through_walls)[view.scene.state(self.state)])
+        hidden, state = view.scene.state(self.state)
+        if hidden and view.kind is None:  # a sampler of the hidden states fills in the counts
+            count = np.full(len(view), -1, np.int32)
+            count[view.present] = 0
+            return counted(count)
+        return counted(view.neighbours(self._radius(), self.through_walls, hidden)[state])
+
+    def pairs(self, view: View) -> Index:
+        """The rows that are neighbours, whatever their states: shape (2, pairs), each pair once."""
+        rows, radius = view.present, reach(self._radius())
+        points = np.column_stack([view.xy[rows], 2 * radius * view.ticks[1][rows]])
+        one, other = rows[KDTree(points, balanced_tree=False).query_pairs(radius, output_type="ndarray").T]
+        paths = path_lengths(view.xy[one], view.xy[other], *view.scene.obstacles(self.through_walls), radius)
+        return np.array([one, other])[:, np.isfinite(paths)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,14 +110,15 @@ class _Focal(Social, abstract=True):
 
 @dataclass(frozen=True, repr=False)
 class Near(_Focal, _Within):
-    """One within `radius` of the focal animal, and otherwise zero."""
+    """One within `radius` of the focal animal, and otherwise zero, as it is for that animal itself."""
 
     def labels(self, view: View) -> list[str]:
         return [f"near:{self.focal}"]
 
     def covariate(self, view: View) -> Covariate:
         distance = self._distances(view, reach(self._radius()))
-        return counted(np.isfinite(distance).view(np.int8) - np.isnan(distance).view(np.int8))
+        near = np.isfinite(distance) & (view.animal != view.scene.animal(self.focal))
+        return counted(near.view(np.int8) - np.isnan(distance).view(np.int8))
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,0 +1,144 @@
+"""What a formula gives, and how its parameters may vary by animal or covariate."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from wayfare.arrays import Array, Index, Mask
+from wayfare.errors import InputError, unknown
+from wayfare.inference.parameters import Scalar
+from wayfare.inference.posterior import Quantity
+from wayfare.models.formula.emission import Evaluated
+from wayfare.models.part import Moment, Stepper
+from wayfare.models.scene import View
+from wayfare.models.state import Emission, State
+from wayfare.models.steps import Steps
+from wayfare.models.terms.own import Animal
+from wayfare.models.terms.regression import Predictor
+from wayfare.models.terms.term import Term, checked
+from wayfare.models.values import Values
+
+Parameters = Mapping[str, Any]  # arrays that broadcast together, by name
+Pooling = Literal["complete", "none", "partial"]
+POOLINGS = ("complete", "none", "partial")
+
+
+class Link(NamedTuple):
+    """The range of a parameter, and the scale on which effects add to it."""
+
+    low: float
+    high: float
+    apply: Callable[[Any], Any]
+    invert: Callable[[Any], Any]
+    spread: Callable[[Any], Any]  # the slope of `invert`, from its value
+
+
+POSITIVE = Link(0, np.inf, np.log, np.exp, lambda x: x)
+FRACTION = Link(0, 1, logit, expit, lambda x: x * (1 - x))
+REAL = Link(-np.inf, np.inf, lambda x: x, lambda x: x, lambda x: 1.0)
+
+
+class Density(NamedTuple):
+    """The log density of some steps: Σ weights(p, animal)[f] · features[f], plus `curved`(p).
+
+    The linear part is summed over steps once, so the more of a density it holds, the quicker the fit.
+    """
+
+    features: Sequence[Array] = ()
+    weights: Callable[[Parameters, Index], Sequence[Any]] = lambda p, animal: ()
+    curved: Callable[[Parameters], Array] | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Formula(State, abstract=True):
+    """`pooling` says how animals share the parameters, and `terms` gives covariates by parameter name."""
+
+    always_own: ClassVar[tuple[str, ...]] = ()  # parameters that are never pooled
+    pooling: Pooling | None = field(default=None, kw_only=True)
+    terms: Mapping[str, Sequence[Term]] = field(default_factory=dict, kw_only=True)
+
+    @property
+    @abstractmethod
+    def links(self) -> Mapping[str, Link]:
+        """The parameters' names, with their ranges."""
+
+    @abstractmethod
+    def parameters(self, steps: Steps, rows: Index) -> list[Scalar]:
+        """Their default priors and units, with starts guessed from these rows."""
+
+    @abstractmethod
+    def density(self, steps: Steps, rows: Index) -> Density: ...
+
+    @abstractmethod
+    def draw(self, p: Parameters, moment: Moment, rng: np.random.Generator) -> Array:
+        """A step for each animal."""
+
+    def derived(self, p: Mapping[str, Quantity]) -> dict[str, Quantity]:
+        """Further quantities, from the parameters that one animal has of its own, or that all share."""
+        return {}
+
+    def defaults(self, view: View) -> Parameters:
+        """Values that a simulation need not be given."""
+        return {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.pooling is not None and self.pooling not in POOLINGS:
+            raise unknown("pooling", self.pooling, POOLINGS)
+        self._require("terms", self.terms, Mapping, "a mapping from parameters to lists of terms")
+        terms = {name: checked(own, f"The terms of {name}") for name, own in self.terms.items()}
+        object.__setattr__(self, "terms", terms)
+        for name, own in terms.items():
+            if name not in self.links:
+                raise unknown("parameter for terms", name, self.links)
+            if any(term.social for term in own):
+                raise InputError(f"Social terms act on switching between states, and cannot act on {name}.")
+
+    def is_own(self, name: str) -> bool:
+        """Whether each animal has this parameter to itself."""
+        return self.pooling == "none" or name in self.always_own
+
+    def terms_of(self, name: str) -> list[Term]:
+        partial = self.pooling == "partial" and not self.is_own(name)
+        return list(dict.fromkeys([*self.terms.get(name, ()), *[Animal()] * partial]))
+
+    def resolve(self, steps: Steps) -> Self:
+        terms = {
+            name: [term.resolve(steps).centred(steps) for term in own] for name, own in self.terms.items()
+        }
+        return replace(self, terms=terms)
+
+    def usable(self, steps: Steps) -> Mask:
+        return super().usable(steps) & self._has_covariates(steps)
+
+    def _has_covariates(self, steps: Steps) -> Mask:
+        """Covariates are taken where a step starts."""
+        usable = np.ones(len(steps.state), bool)
+        for term in (term for own in self.terms.values() for term in own):
+            usable &= np.roll(term.covariate(steps.view).level >= 0, 1) & (steps.state >= 0)
+        return usable
+
+    def emission(self, steps: Steps, rows: Index, prefix: str) -> Emission:
+        return Evaluated(self, steps, rows, prefix)
+
+    def stepper(self, view: View, values: Values, prefix: str) -> Stepper:
+        defaults, bases, predictors = self.defaults(view), {}, {}
+        for name, link in self.links.items():
+            ids = view.scene.ids if self.is_own(name) else [None] * len(view)
+            bases[name] = values.each(prefix + name, ids, link.low, link.high, defaults.get(name))
+            if terms := self.terms_of(name):
+                predictors[name] = Predictor(terms, [prefix + name], view, values, unknown=0)
+
+        def step(moment: Moment, rng: np.random.Generator) -> Array:
+            p = {name: base[moment.who] for name, base in bases.items()}
+            for name, predictor in predictors.items():
+                with np.errstate(divide="ignore"):
+                    linked = self.links[name].apply(p[name])
+                p[name] = self.links[name].invert(linked + predictor(moment.view)[0, moment.who])
+            return self.draw(p, moment, rng)
+
+        return step

@@ -1,0 +1,166 @@
+"""The likelihood of a hidden Markov model, with the states summed out."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from wayfare.arrays import Array, Index
+from wayfare.errors import InputError
+from wayfare.inference.design import Design
+from wayfare.inference.likelihood import Binomial, Likelihood, Sum
+from wayfare.inference.parameters import Field, Scalar
+from wayfare.inference.posterior import Quantity, layout
+from wayfare.inference.priors import Gamma
+from wayfare.models.hidden import logit
+from wayfare.models.hidden.slots import Slots
+from wayfare.models.hidden.trellis import Expected, Trellis
+from wayfare.models.scene import MOVE
+from wayfare.models.state import State, zero_mass
+from wayfare.models.steps import Steps
+from wayfare.models.terms.regression import Regressors, complete
+from wayfare.models.terms.term import Covariate, Term
+
+_PRIOR_SD = 4.0  # on the logit scale, as wide as 2.5 is on the probit's
+
+
+class Evidence(NamedTuple):
+    """What is known of each fix."""
+
+    steps: Steps
+    terms: Sequence[Term]
+    covariates: Sequence[Covariate]
+    labels: Index  # the state of the step that starts there, among the scene's kinds; -1 if unknown
+
+
+class Markov(Likelihood):
+    """All states share one measure: a density on the plane, and a mass at zero if some step is that."""
+
+    rough = True
+
+    def __init__(self, states: Mapping[str, State], evidence: Evidence, slots: Slots) -> None:
+        self.states, self.evidence, self.slots = states, evidence, slots
+        self.names, steps = list(states), evidence.steps
+        self.changes = [f"{self.names[a]}->{self.names[b]}" for a, b in logit.pairs(len(states))]
+        ours = np.array(
+            [self.names.index(name) if name in states else -1 for name in (*steps.scene.kinds, "")]
+        )
+        self.known = np.where(slots.missed, -1, ours[evidence.labels[slots.fix]]).astype(np.int8)
+        self._place_steps(steps)
+
+        covariates = [
+            covariate._replace(level=covariate.level[slots.fix]) for covariate in evidence.covariates
+        ]
+        follows, self.notes = complete("Hidden switching", evidence.terms, covariates, slots.follows)
+        if not follows.any():
+            raise InputError(
+                f"There are no two steps in a row to estimate switching from. {' '.join(self.notes)}"
+            )
+        self.regressors = Regressors(steps, evidence.terms, covariates, np.flatnonzero(follows))
+        self.design, self.level = self.merged(self.regressors)
+        self._lay_out(steps)
+
+    def _place_steps(self, steps: Steps) -> None:
+        """Each slot's column of log densities: its own if it moved, the last if it did not, or none."""
+        usable = np.logical_and.reduce(
+            [steps.state == MOVE, *(state.usable(steps) for state in self.states.values())]
+        )
+        zero = usable & (steps.tracks.distance == 0)
+        ends = (self.slots.fix + 1) % len(usable)
+        self.moved, self.still = np.flatnonzero((usable & ~zero)[ends]), np.flatnonzero(zero[ends])
+        if not len(self.moved):
+            raise InputError("There are no moving steps that every state can describe.")
+        self.rows, self.has_zeros = ends[self.moved], bool(zero.any())
+        self.column = np.full(len(ends), -1, np.int32)
+        self.column[self.moved], self.column[self.still] = np.arange(len(self.moved)), len(self.moved)
+
+    def _lay_out(self, steps: Steps) -> None:
+        self.emissions = [state.emission(steps, self.rows, f"{name}.") for name, state in self.states.items()]
+        share = len(self.still) / (len(self.still) + len(self.moved))
+        zeros = [zero_mass(f"{name}.", share) for name in self.names if self.has_zeros]
+        regressions = [self.regressors.parameters(name, _PRIOR_SD, -2.0) for name in self.changes]
+        # Independent gamma weights, once divided by their sum, are uniform over all distributions.
+        initial = [Scalar(f"initial[{name}]", Gamma(1, 1), 1.0, low=0) for name in self.names]
+        groups = [(own.scalars, own.fields) for own in self.emissions] + [
+            (zeros, []),
+            *regressions,
+            (initial, []),
+        ]
+        self.scalars: list[Scalar] = list({s.name: s for scalars, _ in groups for s in scalars}.values())
+        self.fields: list[Field] = list({f.name: f for _, fields in groups for f in fields}.values())
+        places = layout(self.scalars, self.fields)
+        self.size = sum(map(len, places.values()))
+
+        def of(parts: Iterable[Scalar | Field]) -> Index:
+            return np.array([i for part in parts for i in places[part.name]], np.int64)
+
+        self._of_states = [of([*own.scalars, *own.fields]) for own in self.emissions]
+        self._of_zeros, self._of_initial = of(zeros), of(initial)
+        self.of_changes = of(chain.from_iterable(chain.from_iterable(regressions)))
+        for own, where in zip(self.emissions, self._of_states, strict=True):
+            if len(where) != len(own.scalars) + sum(field.size for field in own.fields):
+                raise InputError("States that share a surface must give it the same spacing.")
+
+    def merged(self, regressors: Regressors) -> tuple[Design, Index]:
+        """The distinct rows of covariates, and the one that leads into each slot."""
+        design, number, _ = regressors.merged()
+        level = np.full(len(self.column), -1, np.int32)
+        level[regressors.rows] = number
+        return design, level
+
+    def trellis(self, x: Array) -> Trellis:
+        log_density = np.zeros((len(self.names), len(self.moved) + 1))
+        for own, emission, places in zip(log_density, self.emissions, self._of_states, strict=True):
+            own[:-1] = emission.log_density(x[places])
+        if self.has_zeros:
+            log_density += np.log1p(-x[self._of_zeros, None])
+            log_density[:, -1] = np.log(x[self._of_zeros])
+        matrices = logit.chances(logit.predictors(self.design, x[self.of_changes]), len(self.names))
+        initial = x[self._of_initial]
+        return Trellis.of(log_density, self.column, self.known, matrices, self.level, initial / initial.sum())
+
+    def given(self, expected: Expected, design: Design) -> Likelihood:
+        """The likelihood if the states were known. At their expectation, its gradient is this one's."""
+        weights = expected.states.take(self.moved, axis=1)
+        parts = [
+            (own.weighted(w), at) for own, w, at in zip(self.emissions, weights, self._of_states, strict=True)
+        ]
+        if self.has_zeros:
+            zeros = expected.states.take(self.still, axis=1).sum(axis=1)
+            parts.append((Binomial(zeros, weights.sum(axis=1)), self._of_zeros))
+        parts.append((logit.Logit(design, expected.transitions), self.of_changes))
+        return Sum([*parts, (logit.Shares(expected.starts), self._of_initial)])
+
+    def value(self, x: Array) -> float:
+        return self.trellis(x).log_likelihood()
+
+    def __call__(self, x: Array) -> tuple[float, Array]:
+        value, expected = self.trellis(x).smooth()
+        return value, self.given(expected, self.design)(x)[1]
+
+    def information(self, x: Array) -> sparse.sparray:
+        return self.given(self.trellis(x).smooth()[1], self.design).information(x)
+
+    @property
+    def watched(self) -> dict[str, sparse.sparray]:
+        each = [own.watched for own in self.emissions] + [
+            self.regressors.watched(name) for name in self.changes
+        ]
+        return {name: matrix for own in each for name, matrix in own.items()}
+
+    def derive(self, named: Mapping[str, Quantity]) -> dict[str, Quantity]:
+        weights = {key: named[key].draws for key in (f"initial[{name}]" for name in self.names)}
+        found = {key: Quantity(weight / sum(weights.values())) for key, weight in weights.items()}
+        return found | {name: value for own in self.emissions for name, value in own.derive(named).items()}
+
+    @property
+    def polar_offset(self) -> float:
+        """What turns the log likelihood into that of lengths and turns, if every state models those."""
+        if not all(state.polar for state in self.states.values()):
+            return 0.0
+        steps = self.evidence.steps
+        return np.log(steps.tracks.distance[self.rows]).sum() + np.isnan(
+            steps.turn[self.rows]
+        ).sum() * np.log(2 * np.pi)

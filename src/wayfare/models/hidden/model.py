@@ -1,0 +1,187 @@
+"""The hidden part of a switching model: its posterior and its simulator."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from wayfare.arrays import Array, Index
+from wayfare.errors import InputError, unknown
+from wayfare.inference.ascent import FlatFields, ascend
+from wayfare.inference.posterior import Posterior
+from wayfare.inference.sampling import Target
+from wayfare.models.hidden import logit
+from wayfare.models.hidden.coupled import Herd, Paths, coupled_terms
+from wayfare.models.hidden.markov import Evidence, Markov
+from wayfare.models.hidden.search import highest_log_likelihood, search
+from wayfare.models.hidden.slots import Slots
+from wayfare.models.hidden.trellis import Trellis
+from wayfare.models.part import Block, Model, Rules
+from wayfare.models.scene import MOVE, UNKNOWN, Scene, View
+from wayfare.models.score import ScoreTest
+from wayfare.models.state import State, with_zeros
+from wayfare.models.steps import Steps
+from wayfare.models.surface import Landscape
+from wayfare.models.terms.own import Intercept
+from wayfare.models.terms.regression import Predictor
+from wayfare.models.terms.term import Term
+from wayfare.models.transitions import regression
+from wayfare.models.values import Values
+
+_SETTLING = 25  # sweeps after which coupled paths have forgotten a start that ignored the neighbours
+
+
+@dataclass(frozen=True, repr=False)
+class Hidden(Model, abstract=True):
+    """States that are not observed, the terms on which they switch, and the column that labels some fixes."""
+
+    states: Mapping[str, State]
+    terms: Sequence[Term]
+    labels: str | None
+
+    @property
+    def _changes(self) -> list[str]:
+        names = list(self.states)
+        return [f"{names[start]}->{names[end]}" for start, end in logit.pairs(len(names))]
+
+    def markov(self, steps: Steps) -> Markov:
+        terms = [Intercept(), *self.terms]
+        evidence = Evidence(steps, terms, [term.covariate(steps.view) for term in terms], self._labels(steps))
+        return Markov(self.states, evidence, Slots.of(steps))
+
+    def _labels(self, steps: Steps) -> Index:
+        """A label is a state's name, or its number from 1. Labels of observed rest say nothing new."""
+        columns, names = steps.tracks.columns, list(self.states)
+        if self.labels is None:
+            return np.full(len(steps.state), UNKNOWN)
+        if self.labels not in columns:
+            raise unknown("column of labels", self.labels, columns)
+        code, distinct = pd.factorize(columns[self.labels])
+        texts = [f"{label:g}" if isinstance(label, float) else label.casefold() for label in distinct]
+        known = {steps.scene.states[0].casefold(): UNKNOWN} if steps.threshold >= 0 else {}
+        known |= {text: k for k, name in enumerate(names) for text in (str(k + 1), name.casefold())}
+        for text in set(texts) - known.keys():
+            raise unknown(f"state in column {self.labels!r}:", text, names)
+        return np.array([*map(known.get, texts), UNKNOWN])[code]
+
+    def blocks(self, steps: Steps) -> list[Block]:
+        steps.ending_in(MOVE)
+        markov = self.markov(steps)
+        funnel = next((own.funnel for own in markov.emissions if own.funnel), None)
+        target = Target(
+            "hidden states",
+            Posterior(markov, markov.scalars, markov.fields, funnel),
+            markov.watched,
+            markov.derive,
+        )
+        counts = {"steps with hidden states": len(markov.moved) + len(markov.still)}
+        counted = [f"neighbours:{term.state}]" for term in coupled_terms(markov).values()]
+        notes = [
+            note
+            for note in markov.regressors.notes("Hidden switching")
+            if not any(c in note for c in counted)
+        ]
+        return [_HiddenBlock(target, counts, notes=markov.notes + notes, markov=markov)]
+
+    def landscapes(self, scene: Scene) -> dict[str, Landscape]:
+        each = [state.landscapes(scene, f"{name}.") for name, state in self.states.items()]
+        each += [term.landscapes(scene, name) for name in self._changes for term in self.terms]
+        return {name: landscape for own in each for name, landscape in own.items()}
+
+    def simulator(self, view: View, values: Values) -> Rules:
+        predictor = Predictor([Intercept(), *self.terms], self._changes, view, values, unknown=-np.inf)
+        weights = np.array([values.number(f"initial[{name}]", 0, default=1) for name in self.states])
+        if not weights.any():
+            raise InputError("Some state needs an initial probability above zero.")
+        initial = (weights / weights.sum())[:, None]
+
+        def choose(now: View) -> Array:
+            assert now.kind is not None
+            chances = logit.chances(predictor(now), len(initial))
+            return np.where(now.kind == UNKNOWN, initial, chances[now.kind, :, now.animal].T)
+
+        moves = (
+            with_zeros(s.stepper(view, values, f"{name}."), values, f"{name}.")
+            for name, s in self.states.items()
+        )
+        return Rules(moves=tuple(moves), choose=choose)
+
+
+def draw_paths(
+    markov: Markov, xs: Sequence[Array], rng: np.random.Generator
+) -> Iterator[tuple[Index, Array]]:
+    """For each x: a path from its posterior, and the chance of each state in each slot."""
+    if not coupled_terms(markov):
+        for trellis in map(markov.trellis, xs):
+            yield trellis.draw(rng), trellis.smooth()[1].states
+        return
+    paths, chances = Paths.start(Herd(markov), xs[0], rng), np.empty((len(markov.names), len(markov.column)))
+
+    def draw_and_smooth(trellis: Trellis, own: slice) -> Index:
+        chances[:, own] = trellis.smooth()[1].states
+        return trellis.draw(rng)
+
+    for i, x in enumerate(xs):
+        for _ in range(3 if i else _SETTLING):
+            paths = paths.redrawn(x, rng)
+        paths = paths.sweep(x, draw_and_smooth)
+        yield paths.path, chances.copy()
+
+
+def best_path(markov: Markov, x: Array) -> Index:
+    """The most likely path. In a coupled group, each animal's is the most likely given the others'."""
+    path = markov.trellis(x).best()
+    if coupled_terms(markov):
+        herd = Herd(markov)
+        paths = Paths(herd, path, herd.counts(path))
+        for _ in range(100):
+            if np.array_equal(
+                path, path := (paths := paths.sweep(x, lambda trellis, _: trellis.best())).path
+            ):
+                break
+    return path
+
+
+@dataclass(frozen=True)
+class _HiddenBlock(Block):
+    markov: Markov = field(kw_only=True)
+
+    def started(self) -> Block:
+        summits, posterior = search(self.markov), self.target.posterior
+        start, facts = summits[0].values, {}
+        if coupled_terms(self.markov):
+            rng, small = np.random.default_rng(0), summits[0].posterior
+            paths = Paths.start(Herd(self.markov), summits[0].x, rng)
+            for _ in range(_SETTLING):  # stochastic EM
+                flat = FlatFields(paths, self.markov.size)
+                small = ascend(small.with_likelihood(flat), flat=0.3)[0]
+                start = {scalar.name: scalar.start for scalar in small.scalars}
+                paths = paths.redrawn(flat.padded(np.array(list(start.values()))), rng)
+            posterior = posterior.with_likelihood(paths)
+        elif not self.markov.fields:
+            facts["max_loglik"] = highest_log_likelihood(summits)
+        return replace(self, target=replace(self.target, posterior=posterior.started_at(start)), facts=facts)
+
+    def revealed(self, steps: Steps, draws: Mapping[str, Array], rng: np.random.Generator) -> Steps:
+        markov = self.markov
+        if not any(term.social for term in markov.evidence.terms):
+            return steps
+        x = self.target.posterior.pack({name: values.mean(axis=(0, 1)) for name, values in draws.items()})
+        path, _ = next(draw_paths(markov, [x], rng))
+        shown = np.flatnonzero(np.roll(steps.state, -1)[markov.slots.fix] == MOVE)
+        kind = np.full(len(steps.state), UNKNOWN, np.int8)
+        kind[markov.slots.fix[shown] + 1] = path[shown]
+        return steps.with_kinds(kind)
+
+    def score_tests(self, steps: Steps) -> list[tuple[ScoreTest, Posterior]]:
+        """Each change of state against staying, which is a regression with two outcomes."""
+        if (kind := steps.view.kind) is None:
+            return []
+        terms, following, found = self.markov.evidence.terms, np.roll(kind, -1), []
+        covariates = [term.covariate(steps.view) for term in terms]
+        for name, (start, end) in zip(self.markov.changes, logit.pairs(len(self.markov.names)), strict=True):
+            eligible = (kind == start) & ((following == start) | (following == end))
+            block = regression(steps, name, terms, covariates, eligible, following == end)
+            found += [(replace(test, drawn=True), posterior) for test, posterior in block.score_tests(steps)]
+        return found

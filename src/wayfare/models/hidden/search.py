@@ -1,0 +1,186 @@
+"""Finding the highest mode of a hidden Markov model without starting values.
+
+The search has its own fixed random stream, so every seed finds the same states in the same order.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from wayfare.arrays import Array
+from wayfare.errors import InputError
+from wayfare.inference.ascent import FlatFields, ascend
+from wayfare.inference.posterior import Posterior
+from wayfare.models.hidden.markov import Markov
+
+_SLOTS_PER_STATE = 2500  # the search looks at this many, and only its best modes at all the data
+_FEWEST_STEPS = 5
+
+
+@dataclass(frozen=True)
+class Summit:
+    """A local mode of the scalars."""
+
+    markov: Markov
+    posterior: Posterior
+    height: float
+
+    @classmethod
+    def climbed(cls, markov: Markov, start: Mapping[str, float]) -> "Summit":
+        posterior = Posterior(FlatFields(markov, markov.size), markov.scalars)
+        return cls(markov, *ascend(posterior.started_at(start)))
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        return {scalar.name: scalar.start for scalar in self.posterior.scalars}
+
+    @property
+    def x(self) -> Array:
+        return FlatFields(self.markov, self.markov.size).padded(np.array(list(self.values.values())))
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _smoothed(self) -> tuple[float, Array]:
+        value, expected = self.markov.trellis(self.x).smooth()
+        return value, expected.states
+
+    @property
+    def log_likelihood(self) -> float:
+        return self._smoothed[0]
+
+    @cached_property
+    def weights(self) -> Array:
+        """Each state's share of each step that moved."""
+        return self._smoothed[1].take(self.markov.moved, axis=1)
+
+    @property
+    def occupancy(self) -> Array:
+        return self.weights.sum(axis=1) + self._smoothed[1].take(self.markov.still, axis=1).sum(axis=1)
+
+    @property
+    def speeds(self) -> Array:
+        return (
+            self.weights
+            @ self.markov.evidence.steps.tracks.distance[self.markov.rows]
+            / (self.occupancy + 1e-9)
+        )
+
+    @property
+    @np.errstate(all="ignore")
+    def is_spike(self) -> bool:
+        """Whether a state has closed in on a few steps, or on those of one length or turn."""
+        steps, rows, totals = self.markov.evidence.steps, self.markov.rows, self.weights.sum(axis=1)
+        lengths, turns = steps.tracks.distance[rows], np.nan_to_num(np.exp(1j * steps.turn[rows]))
+        variation = (self.weights @ lengths**2) * totals / (self.weights @ lengths) ** 2 - 1
+        resultant = np.abs(self.weights @ turns) / (self.weights @ np.abs(turns))
+        pointed = (variation < 1e-4) | (resultant > 1 - 1e-6)
+        return not np.isfinite(self.log_likelihood) or bool((pointed & (totals > 0.5)).any())
+
+
+def search(markov: Markov) -> list[Summit]:
+    """The best modes, best first. Equal states are in order of speed."""
+    states, rng = len(markov.names), np.random.default_rng(0)
+    slots = markov.slots.excerpt(_SLOTS_PER_STATE * states)
+    small = markov if slots is markov.slots else Markov(markov.states, markov.evidence, slots)
+    found: list[Summit] = []
+    for tries in count(1):
+        if not (summit := Summit.climbed(small, _guess(small, tries, rng))).is_spike:
+            found = sorted([*found, summit], key=lambda summit: -summit.height)
+        repeats = sum(summit.height > found[0].height - 0.5 for summit in found)
+        alone = repeats == len(found) >= 2 * states - 1  # no other mode has been seen
+        if alone or (repeats >= 3 and tries >= 10 * (states - 1)) or tries >= min(20 * states, 80):
+            break
+    if not found:
+        raise InputError(
+            "Every fit has a state that collapses onto steps of one length or turn, as when positions "
+            "are rounded or interpolated. Use fewer states, or fixes that are farther apart in time."
+        )
+    heights = np.array([summit.height for summit in found])
+    distinct = [s for s, gap in zip(found, -np.diff(heights, prepend=np.inf), strict=True) if gap > 0.5]
+    rivals = [summit for summit in distinct[:4] if summit.height > heights[0] - 15]
+    best = sorted(
+        (Summit.climbed(markov, _in_order(s)) for s in rivals), key=lambda s: (s.is_spike, -s.height)
+    )
+    if (small is markov or _unsupported(rivals[0])) and (complaint := _unsupported(best[0])):
+        raise InputError(complaint)
+    return [
+        Summit.climbed(markov, order) if (order := _in_order(best[0])) != best[0].values else best[0],
+        *best[1:],
+    ]
+
+
+def _guess(markov: Markov, tries: int, rng: np.random.Generator) -> dict[str, float]:
+    """Start each state from a band of the steps by local speed, or now and then by straightness."""
+    steps, states = markov.evidence.steps, len(markov.names)
+    width, shares, order = 3, np.ones(states), np.arange(states)
+    key = np.log(steps.tracks.distance[markov.rows])
+    if tries > 1:
+        width, shares = int(rng.choice([1, 3, 9])), 0.2 + rng.dirichlet(np.full(states, 1.5)) * states
+        key = key + np.nan_to_num(np.cos(steps.turn[markov.rows])) * rng.choice([0, 1, 3]) * key.std()
+        order = rng.permutation(states) if tries % 2 == 0 else order
+    ranked = np.argsort(uniform_filter1d(key, width))
+    bands = np.split(ranked, (np.cumsum(shares)[:-1] / shares.sum() * len(key)).astype(int))
+    start: dict[str, float] = {}
+    for k, (name, state) in enumerate(markov.states.items()):
+        labelled = np.flatnonzero(markov.known[markov.moved] == k)
+        band = labelled if len(labelled) >= _FEWEST_STEPS else np.sort(bands[order[k]])
+        if len(band):
+            start |= {s.name: s.start for s in state.emission(steps, markov.rows[band], f"{name}.").scalars}
+    return start
+
+
+def _in_order(summit: Summit) -> dict[str, float]:
+    """The values, with states that are alike and have no labels renamed so that the slowest comes first."""
+    markov, names = summit.markov, summit.markov.names
+    renamed: dict[str, str] = {}
+    labelled = {markov.evidence.steps.scene.kinds[k] for k in np.unique(markov.evidence.labels) if k >= 0}
+    for state in markov.states.values():
+        alike = [k for k, name in enumerate(names) if markov.states[name] == state and name not in labelled]
+        renamed |= {
+            names[alike[old]]: names[new]
+            for new, old in zip(alike, np.argsort(summit.speeds[alike]), strict=True)
+        }
+    known = "|".join(map(re.escape, names))
+    mention = re.compile(rf"^({known})(?=\.|->)|(?<=->)({known})(?=\[)|(?<=^initial\[)({known})(?=\]$)")
+    return {
+        mention.sub(lambda m: renamed.get(m[0], m[0]), name): value for name, value in summit.values.items()
+    }
+
+
+def _unsupported(summit: Summit) -> str | None:
+    """Why the data do not need all the states: the last gains less than half of what BIC charges for it."""
+    markov, names = summit.markov, summit.markov.names
+    fewer = []
+    for k, name in enumerate(names if len(names) > 1 else []):
+        if not (markov.known == k).any():
+            states = {other: state for other, state in markov.states.items() if other != name}
+            fewer.append((Summit.climbed(Markov(states, markov.evidence, markov.slots), summit.values), k))
+    if not fewer:
+        return None
+    simpler, spare = max(fewer, key=lambda pair: pair[0].log_likelihood)
+    gain, steps = summit.log_likelihood - simpler.log_likelihood, summit.occupancy.sum()
+    if gain > (len(summit.values) - len(simpler.values)) * np.log(steps) / 4:
+        return None
+    if summit.occupancy[spare] < max(_FEWEST_STEPS, 0.02 * steps):
+        cause = f"one is nearly empty, with about {summit.occupancy[spare]:.0f} of {steps:,.0f} steps"
+    else:
+        cause = "two of them are nearly identical"
+    return (
+        f"The data do not support {len(names)} hidden states: {cause}. With {len(names) - 1}, the log "
+        f"likelihood is only {max(gain, 0):.1f} lower. Use fewer, as with --states {len(names) - 1}."
+    )
+
+
+def highest_log_likelihood(summits: list[Summit]) -> float:
+    """The likelihood's own maximum near these modes, unless it runs off into a spike."""
+    found = [summits[0].log_likelihood]
+    for summit in summits:
+        peak = Summit(summit.markov, *ascend(summit.posterior, priors=False, flat=1e-3))
+        if not peak.is_spike and peak.occupancy.min() >= _FEWEST_STEPS:
+            found.append(peak.height)
+    return float(max(found) + summits[0].markov.polar_offset)

@@ -1,0 +1,1 @@
+"""The Langevin movement model, from its settings down to its kernels."""

@@ -1,0 +1,1 @@
+"""Covariates, and the regressions that are made of them."""

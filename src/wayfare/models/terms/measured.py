@@ -1,0 +1,260 @@
+"""Terms that read one number at each fix: a column, the time, a distance or a raster."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import shapely
+from scipy import sparse
+
+from wayfare.arrays import Array
+from wayfare.errors import InputError, require_count, require_positive, unknown
+from wayfare.inference.parameters import Autoregressive, Field
+from wayfare.models.scene import Scene, View
+from wayfare.models.steps import Steps
+from wayfare.models.terms.term import Covariate, Term, contrasted, measured
+from wayfare.space.basis import curve
+from wayfare.space.habitat import distance_to, sample_raster
+from wayfare.space.polygons import read_shapes
+from wayfare.tracks.projection import project_shape
+
+_SPLINE_PIECES = 10
+
+
+@dataclass(frozen=True, repr=False)
+class Measured(Term, abstract=True):
+    """A polynomial of the number less `centre`; or with `spline`, a smooth curve, level beyond `span`."""
+
+    degree: int = field(default=1, kw_only=True)
+    spline: bool = field(default=False, kw_only=True)
+    centre: float | None = field(default=None, kw_only=True)
+    span: tuple[float, float] | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        require_count("degree", self.degree, 1)
+        self._require("spline", self.spline, bool, "true or false")
+        self._require("centre", self.centre, int | float | None, "a number")
+        if self.span is not None:
+            self._require("span", self.span, list | tuple, "two numbers")
+            require_positive(
+                "The width of span", self.span[1] - self.span[0] if len(self.span) == 2 else None
+            )
+            object.__setattr__(self, "span", tuple(map(float, self.span)))
+
+    @property
+    @abstractmethod
+    def label(self) -> str: ...
+
+    @abstractmethod
+    def measure(self, view: View) -> Array:
+        """NaN where it is missing."""
+
+    def _known(self, steps: Steps) -> Array:
+        values = self.measure(steps.view)
+        if not np.isfinite(values).any():
+            raise InputError(f"{self} is missing at every fix.")
+        return values[np.isfinite(values)]
+
+    def resolve(self, steps: Steps) -> Self:
+        if not self.spline or self.span:
+            return self
+        known = self._known(steps)
+        return replace(self, span=(known.min(), known.min() + (np.ptp(known) or 1)))
+
+    def centred(self, steps: Steps) -> Self:
+        if self.spline or self.centre is not None:
+            return self
+        return replace(self, centre=float(self._known(steps).mean()))
+
+    def labels(self, view: View) -> list[str]:
+        return [] if self.spline else [self.label, *(f"{self.label}^{n}" for n in range(2, self.degree + 1))]
+
+    def axis(self, view: View) -> tuple[str, Array | pd.Categorical]:
+        return self.label, self.measure(view)
+
+    def covariate(self, view: View) -> Covariate:
+        level, distinct, _ = measured(self.measure(view))
+        if not self.spline:
+            return Covariate(
+                level, np.vander(distinct[:, 0] - (self.centre or 0), self.degree + 1, True)[:, 1:]
+            )
+        if self.span is None:
+            raise InputError(f"Simulating {self} needs its span.")
+        return Covariate(level, *curve(distinct[:, 0], *self.span, _SPLINE_PIECES))
+
+    def random_field(self, scene: Scene, regression: str) -> Field | None:
+        if not self.spline:
+            return None
+        links = sparse.diags_array([np.ones(_SPLINE_PIECES + 1)] * 2, offsets=[-1, 1], format="csr")
+        return Autoregressive.on(f"{regression}[{self.label}]", links, 0.1)
+
+    def watched(self, scene: Scene, regression: str, visited: Array) -> dict[str, sparse.sparray]:
+        return {f"{regression}[{self.label}]": sparse.eye_array(_SPLINE_PIECES + 2)} if self.spline else {}
+
+
+@dataclass(frozen=True, repr=False)
+class Column(Measured):
+    """A column of the file: numbers, or else each category against the first."""
+
+    name: str
+
+    @property
+    def label(self) -> str:
+        return f"column:{self.name}"
+
+    def columns_read(self) -> set[str]:
+        return {self.name}
+
+    def measure(self, view: View) -> Any:
+        if self.name not in view.columns:
+            raise unknown("covariate column", self.name, view.columns)
+        if isinstance(column := view.columns[self.name], pd.Categorical) and (self.spline or self.degree > 1):
+            raise InputError(f"Column {self.name!r} holds text, and a polynomial or spline needs numbers.")
+        return column
+
+    def _categories(self, view: View) -> pd.Index | None:
+        return column.categories if isinstance(column := self.measure(view), pd.Categorical) else None
+
+    def centred(self, steps: Steps) -> Self:
+        return super().centred(steps) if self._categories(steps.view) is None else self
+
+    def labels(self, view: View) -> list[str]:
+        if (categories := self._categories(view)) is None:
+            return super().labels(view)
+        if len(categories) > 100:
+            raise InputError(
+                f"Column {self.name!r} holds {len(categories):,} different texts, such as "
+                f"{categories[0]!r}. A covariate needs numbers, or at most 100 categories."
+            )
+        return [f"{self.label}={category}" for category in categories[1:]]
+
+    def unit(self, steps: Steps) -> str:
+        return f"1/{self.name}" if self._categories(steps.view) is None else ""
+
+    def covariate(self, view: View) -> Covariate:
+        if self._categories(view) is None:
+            return super().covariate(view)
+        return contrasted(self.measure(view).codes, len(self.labels(view)) + 1)
+
+
+@dataclass(frozen=True, repr=False)
+class Time(Measured):
+    """The clock, as a trend. It is measured from the mean time unless `centre` is set."""
+
+    label = "time"
+
+    def measure(self, view: View) -> Array:
+        return view.time
+
+    def resolve(self, steps: Steps) -> Self:
+        return super().resolve(steps).centred(steps)
+
+    def unit(self, steps: Steps) -> str:
+        return "1/s" if steps.tracks.clock == "dates" else steps.unit(time=-1)
+
+
+@dataclass(frozen=True, repr=False)
+class TimeOfDay(Term):
+    """Cosines and sines of the time of day in UTC, or of the phase in another `period` of the clock."""
+
+    harmonics: int = 1
+    period: float | None = None
+
+    def __post_init__(self) -> None:
+        require_count("harmonics", self.harmonics, 1)
+        require_positive("period", 1 if self.period is None else self.period)
+
+    def resolve(self, steps: Steps) -> Self:
+        if self.period is None and steps.tracks.time_unit != "s":
+            raise InputError(
+                "The time of day needs timestamps, or a clock in seconds (--time-unit s). "
+                "For another clock, give TimeOfDay the length of a day as its period."
+            )
+        return self
+
+    def labels(self, view: View) -> list[str]:
+        return [f"time_of_day:{wave}{n + 1}" for wave in ("cos", "sin") for n in range(self.harmonics)]
+
+    def axis(self, view: View) -> tuple[str, Array]:
+        return "time_of_day", view.time % self.period if self.period else view.time % 86400 / 3600
+
+    def covariate(self, view: View) -> Covariate:
+        level, phase, _ = measured(self.axis(view)[1] / (self.period or 24))
+        angles = 2 * np.pi * phase * np.arange(1, self.harmonics + 1)
+        return Covariate(level, np.hstack([np.cos(angles), np.sin(angles)]))
+
+
+@dataclass(frozen=True, repr=False)
+class DistanceTo(Measured):
+    """The straight distance to the nearest of some points, lines or polygons; zero within a polygon.
+
+    `source` is a GeoJSON file or a shapely geometry, in the fixes' coordinates. It is read into `shape`, as
+    WKT in the plane of the tracks, so that a fit does not depend on the file.
+    """
+
+    name: str
+    source: Any = None
+    shape: str | None = field(default=None, kw_only=True, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.source is None) == (self.shape is None):
+            raise InputError(f"DistanceTo({self.name!r}) needs a source: a GeoJSON file or a geometry.")
+
+    @property
+    def label(self) -> str:
+        return f"distance_to:{self.name}"
+
+    def _wkt(self, scene: Scene) -> str:
+        if self.shape:
+            return self.shape
+        shape = shapely.GeometryCollection([part for _, part in read_shapes(self.source, "feature")])
+        return shapely.to_wkt(project_shape(shape, scene.projection) if scene.projection else shape, -1)
+
+    def resolve(self, steps: Steps) -> Self:
+        return Measured.resolve(replace(self, source=None, shape=self._wkt(steps.scene)), steps)
+
+    def measure(self, view: View) -> Array:
+        return distance_to(self._wkt(view.scene))(view.spots)[view.spot]
+
+    def unit(self, steps: Steps) -> str:
+        return steps.unit(-1)
+
+
+@dataclass(frozen=True, repr=False)
+class Raster(Measured):
+    """The value of the cell that the animal is in, from the first band of a file such as a GeoTIFF.
+
+    A fit keeps the values at its fixes, so only a simulation needs the file again.
+    """
+
+    name: str
+    path: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require("path", self.path, str | Path, "a file name")
+        object.__setattr__(self, "path", str(self.path))
+
+    @property
+    def label(self) -> str:
+        return f"raster:{self.name}"
+
+    def _sample(self, view: View) -> Array:
+        return sample_raster(self.path, view.spots, view.scene.projection)[view.spot]
+
+    def measure(self, view: View) -> Array:
+        return view.columns[self.label] if self.label in view.columns else self._sample(view)
+
+    def looked_up(self, steps: Steps) -> dict[str, Array]:
+        return {self.label: self._sample(steps.view)}
+
+    def resolve(self, steps: Steps) -> Self:
+        self._known(steps)
+        return super().resolve(steps)
+
+    def unit(self, steps: Steps) -> str:
+        return f"1/{self.name}"
