@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import fit, posteriors
+from helpers import fit, pack, posteriors
 from scipy import stats
 
 import wayfare as wf
@@ -20,12 +20,12 @@ def assert_matches(result, posterior, slow, count=3):
     extremes = [pick(draws["wall_decay"]) for pick in (np.argmin, np.argmax) if "wall_decay" in draws]
     for i in [*np.linspace(0, result.draws[posterior.scalars[0].name].size - 1, count, dtype=int), *extremes]:
         j = (i + 7) % len(draws[posterior.scalars[0].name])
-        x = posterior.pack(at(i, j, 0))
+        x = pack(posterior, at(i, j, 0))
         value, gradient = posterior.likelihood(x)
         assert value == pytest.approx(slow(at(i, j, 0)), abs=0.01)
         assert posterior.likelihood.value(x) == pytest.approx(value, abs=1e-6)
         slope = (slow(at(i, j, 1e-5)) - slow(at(i, j, -1e-5))) / 2e-5
-        assert gradient @ (posterior.pack(at(i, j, 1)) - x) == pytest.approx(slope, rel=1e-4, abs=0.01)
+        assert gradient @ (pack(posterior, at(i, j, 1)) - x) == pytest.approx(slope, rel=1e-4, abs=0.01)
 
 
 def check_moving(tracks, motility, noise, core, **options):

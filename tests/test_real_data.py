@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from helpers import FALSE_ALARM, fit, posteriors
+from helpers import FALSE_ALARM, fit, pack, posteriors
 from scipy import stats
 
 import wayfare as wf
@@ -23,7 +23,7 @@ def test_ants_match_the_maximum_likelihood_reference(ants):
         )
         estimates = {f"{name}[{term}]": pair for term, pair in expected["estimate_and_sd"].items()}
         posterior = posteriors(model, ants)[name]
-        at_reference = posterior.pack({key: estimate for key, (estimate, _) in estimates.items()})
+        at_reference = pack(posterior, {key: estimate for key, (estimate, _) in estimates.items()})
         assert posterior.likelihood.value(at_reference) == pytest.approx(expected["max_loglik"], abs=0.1)
         for key, (estimate, sd) in estimates.items():
             # Monte Carlo error; the reference's rounding; and a tenth of an sd between a mean and a maximum.

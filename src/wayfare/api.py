@@ -1,5 +1,7 @@
 """The public names, which `wayfare` passes on."""
 
+from wayfare.analysis.curves import transition_curves
+from wayfare.analysis.states import States, decode
 from wayfare.errors import InputError
 from wayfare.fitting.demo import demo
 from wayfare.fitting.fit import fit, priors, resolve
@@ -47,6 +49,7 @@ __all__ = [
     "Raster",
     "Rest",
     "RootInverseGamma",
+    "States",
     "StepTurn",
     "Surface",
     "Switching",
@@ -57,6 +60,7 @@ __all__ = [
     "Uniform",
     "Walk",
     "Zone",
+    "decode",
     "demo",
     "fit",
     "inspect",
@@ -68,4 +72,5 @@ __all__ = [
     "resolve",
     "simulate",
     "to_toml",
+    "transition_curves",
 ]  # fmt: skip

@@ -13,6 +13,7 @@ from wayfare.cli import text
 from wayfare.cli.choice import Choice
 from wayfare.cli.options import Every, Json, Quiet, Seed, grouped, pairs, point
 from wayfare.cli.reading import Source, Space, inspect
+from wayfare.cli.states import states
 from wayfare.errors import InputError
 from wayfare.files import check_output, make_folder
 
@@ -112,6 +113,9 @@ def summary(
 ) -> None:
     """Print the table that fit printed."""
     _print(wf.load(file), as_json, every)
+
+
+app.command()(states)
 
 
 def _print(result: "Fit", as_json: bool, every: bool) -> None:

@@ -54,6 +54,20 @@ class Fit:
         """The number of chains, and of draws in each."""
         return self.draws[self.diagnostics.index[0]].shape[:2]
 
+    @property
+    def pooled(self) -> dict[str, Array]:
+        """The draws of all chains, one after another."""
+        return {name: values.reshape(-1, *values.shape[2:]) for name, values in self.draws.items()}
+
+    @property
+    def means(self) -> dict[str, Array]:
+        return {name: values.mean(axis=0) for name, values in self.pooled.items()}
+
+    def some_draws(self, count: int) -> list[dict[str, Array]]:
+        """Draws by name, spread evenly over the chains."""
+        pooled, total = self.pooled, self.shape[0] * self.shape[1]
+        return [{name: own[i * total // count] for name, own in pooled.items()} for i in range(count)]
+
     @cached_property
     def per_animal(self) -> list[str]:
         """How the names start of the parameters that every animal has; the ID and a bracket complete them."""
@@ -80,7 +94,7 @@ class Fit:
         Social terms have their null band, and whether the estimate lies beyond it.
         """
         known = self.diagnostics
-        table = _describe(np.column_stack([self.draws[name].ravel() for name in known.index])).set_index(
+        table = describe(np.column_stack([self.draws[name].ravel() for name in known.index])).set_index(
             known.index
         )
         table = table.assign(
@@ -133,11 +147,9 @@ class Fit:
         heights, basis, relative = landscapes[name]
         points = np.array(xy, float).reshape(-1, 2)
         matrix = basis.matrix(scene.arena.clamp(points) if scene.arena else points)
-        draws = {key: values.reshape(-1, *values.shape[2:]) for key, values in self.draws.items()}
+        draws = self.pooled
         level = heights(draws, matrix.mean(axis=0)[None]) if relative else 0
-        tables = [
-            _describe(heights(draws, matrix[i : i + 2000]) - level) for i in range(0, len(points), 2000)
-        ]
+        tables = [describe(heights(draws, matrix[i : i + 2000]) - level) for i in range(0, len(points), 2000)]
         return pd.concat(
             [pd.DataFrame(points, columns=["x", "y"]), pd.concat(tables, ignore_index=True)], axis=1
         )
@@ -155,7 +167,7 @@ class Fit:
         save(self, path)
 
 
-def _describe(draws: Array) -> pd.DataFrame:
+def describe(draws: Array) -> pd.DataFrame:
     """draws: (draws, quantities)."""
     low, median, high = np.quantile(draws, [0.025, 0.5, 0.975], axis=0)
     return pd.DataFrame(

@@ -22,6 +22,12 @@ def layout(scalars: Iterable[Scalar], fields: Iterable[Field]) -> dict[str, rang
     return places
 
 
+def pack(scalars: Iterable[Scalar], fields: Iterable[Field], values: Mapping[str, Any]) -> Array:
+    """x, from values by name."""
+    names = [scalar.name for scalar in scalars] + [one for f in fields for one in f.members or [f.name]]
+    return np.hstack([values[name] for name in names])
+
+
 class Quantity(NamedTuple):
     """Draws of a number, (chains, draws), or of a field's coefficients, (chains, draws, size)."""
 
@@ -106,11 +112,6 @@ class Posterior:
             members = {name: Quantity(draws[..., i]) for i, name in enumerate(field.members)}
             named |= members or {field.name: Quantity(draws)}
         return named
-
-    def pack(self, values: Mapping[str, Any]) -> Array:
-        """x, from values by name."""
-        members = {field.name: field.members for field in self.fields}
-        return np.hstack([values[one] for name in self.places for one in members.get(name) or [name]])
 
     def __call__(self, z: Array) -> tuple[float, Array]:
         """The log density of z and its gradient, leaving out the fields' priors."""

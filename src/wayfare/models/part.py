@@ -18,8 +18,10 @@ from wayfare.models.steps import Steps
 from wayfare.tracks.tracks import Tracks
 
 if TYPE_CHECKING:
+    from wayfare.models.hidden.model import Hidden
     from wayfare.models.score import ScoreTest
     from wayfare.models.surface import Landscape
+    from wayfare.models.terms.term import Term
     from wayfare.models.values import Values
 
 _LONG_NUMBER = r"(?<![\w'.])\d+\.\d{7,}(e[-+]\d+)?"
@@ -116,7 +118,7 @@ class Model(Part, ABC, abstract=True):
 
     @property
     def hidden_names(self) -> tuple[str, ...]:
-        return ()
+        return tuple(self.hidden_part.states) if self.hidden_part else ()
 
     def steps(self, tracks: Tracks) -> Steps:
         return Steps(tracks)
@@ -132,9 +134,25 @@ class Model(Part, ABC, abstract=True):
         """The surfaces that the model estimates, by name."""
         return {}
 
+    def switches(self, scene: Scene) -> list["Switch"]:
+        return []
+
+    @property
+    def hidden_part(self) -> "Hidden | None":
+        return None
+
     @abstractmethod
     def simulator(self, view: View, values: "Values") -> "Rules":
         """The rules that this model sets, with these values, for animals that start as in `view`."""
+
+
+class Switch(NamedTuple):
+    """Some states, and the regressions by which animals change between them."""
+
+    states: Sequence[str]
+    changes: Sequence[str]
+    terms: Sequence["Term"]
+    chances: Callable[[Array], Array]  # from predictors, (changes, n), to probabilities, (from, to, n)
 
 
 class Moment(NamedTuple):

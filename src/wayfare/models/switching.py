@@ -10,7 +10,7 @@ from wayfare.errors import InputError
 from wayfare.inference.priors import Prior
 from wayfare.models.hidden.model import Hidden
 from wayfare.models.outside import Outside
-from wayfare.models.part import Block, Model, Rules
+from wayfare.models.part import Block, Model, Rules, Switch
 from wayfare.models.rest import Rest
 from wayfare.models.scene import Scene, View
 from wayfare.models.state import State
@@ -57,7 +57,7 @@ class Switching(Model):
         object.__setattr__(self, "transitions", checked(self.transitions, "The transitions"))
         if self.between is not None:
             object.__setattr__(self, "between", checked(self.between, "between"))
-        if (self.between or self.labels) and not self.hidden:
+        if (self.between or self.labels) and not self.hidden_part:
             raise InputError("between and labels are for hidden states, and this model has none.")
         if self.between is not None and not self._resting:
             raise InputError("Without an observed Rest there is one list of terms. Give it as transitions.")
@@ -73,7 +73,7 @@ class Switching(Model):
         return {name: state for name, state in self.states.items() if name not in self._resting}
 
     @property
-    def hidden(self) -> Hidden | None:
+    def hidden_part(self) -> Hidden | None:
         if self._resting and len(self._moving) == 1:
             return None
         return Hidden(self._moving, self.transitions if self.between is None else self.between, self.labels)
@@ -83,18 +83,14 @@ class Switching(Model):
         starting = [Transitions(self.transitions)] * len(self._resting)
         return [
             *self._resting.values(),
-            self.hidden or next(iter(self._moving.values())),
+            self.hidden_part or next(iter(self._moving.values())),
             *starting,
             self.outside,
         ]
 
     @property
     def state_names(self) -> tuple[str, str]:
-        return next(iter(self._resting), "rest"), "move" if self.hidden else next(iter(self._moving))
-
-    @property
-    def hidden_names(self) -> tuple[str, ...]:
-        return tuple(self._moving) if self.hidden else ()
+        return next(iter(self._resting), "rest"), "move" if self.hidden_part else next(iter(self._moving))
 
     def steps(self, tracks: Tracks) -> Steps:
         threshold = next((rest.threshold for rest in self._resting.values()), NO_REST)
@@ -120,6 +116,9 @@ class Switching(Model):
 
     def blocks(self, steps: Steps) -> list[Block]:
         return [block for part in self._parts for block in part.blocks(steps)]
+
+    def switches(self, scene: Scene) -> list[Switch]:
+        return [switch for part in self._parts for switch in part.switches(scene)]
 
     def landscapes(self, scene: Scene) -> dict[str, Landscape]:
         return reduce(or_, (part.landscapes(scene) for part in self._parts))

@@ -11,7 +11,7 @@ from wayfare.arrays import Mask
 from wayfare.errors import InputError, require_positive
 from wayfare.inference.posterior import Posterior
 from wayfare.inference.sampling import Target
-from wayfare.models.part import Block, Model, Rules
+from wayfare.models.part import Block, Model, Rules, Switch
 from wayfare.models.probit import Probit
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.models.score import ScoreTest
@@ -66,6 +66,11 @@ class Transitions(Model):
             )
             for state in (REST, MOVE)
         ]
+
+    def switches(self, scene: Scene) -> list[Switch]:
+        changes = [_name(scene, state) for state in (REST, MOVE)]
+        signs = np.array([[-1, 1], [1, -1]])[:, :, None]
+        return [Switch(scene.states, changes, [Intercept(), *self.terms], lambda z: ndtr(signs * z[:, None]))]
 
     def landscapes(self, scene: Scene) -> dict[str, Landscape]:
         found: dict[str, Landscape] = {}

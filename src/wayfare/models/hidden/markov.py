@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,7 @@ from wayfare.errors import InputError
 from wayfare.inference.design import Design
 from wayfare.inference.likelihood import Binomial, Likelihood, Sum
 from wayfare.inference.parameters import Field, Scalar
-from wayfare.inference.posterior import Quantity, layout
+from wayfare.inference.posterior import Quantity, layout, pack
 from wayfare.inference.priors import Gamma
 from wayfare.models.hidden import logit
 from wayfare.models.hidden.slots import Slots
@@ -102,6 +102,9 @@ class Markov(Likelihood):
         for own, where in zip(self.emissions, self._of_states, strict=True):
             if len(where) != len(own.scalars) + sum(field.size for field in own.fields):
                 raise InputError("States that share a surface must give it the same spacing.")
+
+    def pack(self, values: Mapping[str, Any]) -> Array:
+        return pack(self.scalars, self.fields, values)
 
     def merged(self, regressors: Regressors) -> tuple[Design, Index]:
         """The distinct rows of covariates, and the one that leads into each slot."""

@@ -1,7 +1,8 @@
 """The hidden part of a switching model: its posterior and its simulator."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,10 @@ from wayfare.inference.sampling import Target
 from wayfare.models.hidden import logit
 from wayfare.models.hidden.coupled import Herd, Paths, coupled_terms
 from wayfare.models.hidden.markov import Evidence, Markov
+from wayfare.models.hidden.paths import SETTLING, draw_paths, revealed
 from wayfare.models.hidden.search import highest_log_likelihood, search
 from wayfare.models.hidden.slots import Slots
-from wayfare.models.hidden.trellis import Trellis
-from wayfare.models.part import Block, Model, Rules
+from wayfare.models.part import Block, Model, Rules, Switch
 from wayfare.models.scene import MOVE, UNKNOWN, Scene, View
 from wayfare.models.score import ScoreTest
 from wayfare.models.state import State, with_zeros
@@ -28,8 +29,6 @@ from wayfare.models.terms.regression import Predictor
 from wayfare.models.terms.term import Term
 from wayfare.models.transitions import regression
 from wayfare.models.values import Values
-
-_SETTLING = 25  # sweeps after which coupled paths have forgotten a start that ignored the neighbours
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,6 +83,10 @@ class Hidden(Model, abstract=True):
         ]
         return [_HiddenBlock(target, counts, notes=markov.notes + notes, markov=markov)]
 
+    def switches(self, scene: Scene) -> list[Switch]:
+        chances = partial(logit.chances, states=len(self.states))
+        return [Switch(list(self.states), self._changes, [Intercept(), *self.terms], chances)]
+
     def landscapes(self, scene: Scene) -> dict[str, Landscape]:
         each = [state.landscapes(scene, f"{name}.") for name, state in self.states.items()]
         each += [term.landscapes(scene, name) for name in self._changes for term in self.terms]
@@ -108,41 +111,6 @@ class Hidden(Model, abstract=True):
         return Rules(moves=tuple(moves), choose=choose)
 
 
-def draw_paths(
-    markov: Markov, xs: Sequence[Array], rng: np.random.Generator
-) -> Iterator[tuple[Index, Array]]:
-    """For each x: a path from its posterior, and the chance of each state in each slot."""
-    if not coupled_terms(markov):
-        for trellis in map(markov.trellis, xs):
-            yield trellis.draw(rng), trellis.smooth()[1].states
-        return
-    paths, chances = Paths.start(Herd(markov), xs[0], rng), np.empty((len(markov.names), len(markov.column)))
-
-    def draw_and_smooth(trellis: Trellis, own: slice) -> Index:
-        chances[:, own] = trellis.smooth()[1].states
-        return trellis.draw(rng)
-
-    for i, x in enumerate(xs):
-        for _ in range(3 if i else _SETTLING):
-            paths = paths.redrawn(x, rng)
-        paths = paths.sweep(x, draw_and_smooth)
-        yield paths.path, chances.copy()
-
-
-def best_path(markov: Markov, x: Array) -> Index:
-    """The most likely path. In a coupled group, each animal's is the most likely given the others'."""
-    path = markov.trellis(x).best()
-    if coupled_terms(markov):
-        herd = Herd(markov)
-        paths = Paths(herd, path, herd.counts(path))
-        for _ in range(100):
-            if np.array_equal(
-                path, path := (paths := paths.sweep(x, lambda trellis, _: trellis.best())).path
-            ):
-                break
-    return path
-
-
 @dataclass(frozen=True)
 class _HiddenBlock(Block):
     markov: Markov = field(kw_only=True)
@@ -153,7 +121,7 @@ class _HiddenBlock(Block):
         if coupled_terms(self.markov):
             rng, small = np.random.default_rng(0), summits[0].posterior
             paths = Paths.start(Herd(self.markov), summits[0].x, rng)
-            for _ in range(_SETTLING):  # stochastic EM
+            for _ in range(SETTLING):  # stochastic EM
                 flat = FlatFields(paths, self.markov.size)
                 small = ascend(small.with_likelihood(flat), flat=0.3)[0]
                 start = {scalar.name: scalar.start for scalar in small.scalars}
@@ -167,12 +135,8 @@ class _HiddenBlock(Block):
         markov = self.markov
         if not any(term.social for term in markov.evidence.terms):
             return steps
-        x = self.target.posterior.pack({name: values.mean(axis=(0, 1)) for name, values in draws.items()})
-        path, _ = next(draw_paths(markov, [x], rng))
-        shown = np.flatnonzero(np.roll(steps.state, -1)[markov.slots.fix] == MOVE)
-        kind = np.full(len(steps.state), UNKNOWN, np.int8)
-        kind[markov.slots.fix[shown] + 1] = path[shown]
-        return steps.with_kinds(kind)
+        x = markov.pack({name: values.mean(axis=(0, 1)) for name, values in draws.items()})
+        return revealed(markov, next(draw_paths(markov, [x], rng))[0])
 
     def score_tests(self, steps: Steps) -> list[tuple[ScoreTest, Posterior]]:
         """Each change of state against staying, which is a regression with two outcomes."""

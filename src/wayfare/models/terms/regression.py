@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 from scipy import sparse
@@ -89,12 +90,8 @@ class Regressors:
 
     def matrix(self, rows: Index) -> sparse.csr_array:
         """The design on these rows."""
-        total = sparse.csr_array((len(rows), self.size))
-        for covariate, places in zip(self.covariates, self.places, strict=True):
-            level, width = covariate.level[rows], covariate.values.shape[1]
-            entries = covariate.values[level].ravel(), places[covariate.column_table()[level]].ravel()
-            total += sparse.csr_array((*entries, np.arange(len(rows) + 1) * width), shape=total.shape)
-        return total
+        pairs = zip(self.covariates, self.places, strict=True)
+        return reduce(add, (own.matrix(own.level[rows], self.size, places) for own, places in pairs))
 
     def merged(self, *keys: Mask) -> tuple[Design, Index, Index]:
         """The design with rows merged where they and the keys are equal.

@@ -30,6 +30,13 @@ class Covariate(NamedTuple):
             np.arange(self.values.shape[1]) if self.columns is None else self.columns, self.values.shape
         )
 
+    def matrix(self, levels: Index, size: int, places: Index | None = None) -> sparse.csr_array:
+        """A row for each of these levels, with the coefficients at `places` among `size`."""
+        columns = self.column_table()[levels].ravel()
+        bounds = np.arange(len(levels) + 1) * self.values.shape[1]
+        entries = self.values[levels].ravel(), columns if places is None else places[columns], bounds
+        return sparse.csr_array(entries, shape=(len(levels), size))
+
     def effects(self, coefficients: Array, levels: Index | slice = slice(None)) -> Array:
         """These levels' effects under each row of coefficients."""
         return (self.values[levels] * coefficients[:, self.column_table()[levels]]).sum(axis=2)
