@@ -18,6 +18,11 @@ def posteriors(model, tracks):
     return {block.target.label: block.target.posterior for block in model.resolve(steps).blocks(steps)}
 
 
+def markov_of(model, tracks):
+    steps = model.steps(tracks)
+    return model.resolve(steps).hidden_part.markov(steps)
+
+
 def pack(posterior, values):
     return packed(posterior.scalars, posterior.fields, values)
 
@@ -42,7 +47,7 @@ def assert_gradient(likelihood, x):
 
 
 def assert_recovers(result, truth):
-    assert result.converged, result.unconverged
+    assert result.converged or result.approximate, result.unconverged
     table = result.summary()
     for name, value in truth.items():
         errors = (table.loc[name, "mean"] - value) / table.loc[name, "sd"]

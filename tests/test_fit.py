@@ -34,6 +34,19 @@ EVERYTHING = wf.Switching(
     priors={"still->run[dwell]": wf.Normal(0.1 + 0.2, 1e-7)},
 )
 
+HIDDEN = wf.Switching(
+    states={
+        "still": wf.Rest(),
+        "roam": wf.Walk("rotated", pooling="partial"),
+        "dash": wf.StepTurn(
+            "weibull", "wrapped-cauchy", terms={"step_mean": [wf.Time(spline=True, span=(0, 9))]}
+        ),
+    },
+    transitions=[wf.TimeOfDay(2), wf.Raster("cover", "cover.tif", degree=2)],
+    between=[wf.DistanceTo("river", shape="LINESTRING (0 0, 1 1)", centre=3.5)],
+    labels="seen",
+)
+
 
 def test_a_seed_gives_the_same_draws_on_any_number_of_workers(small, small_fit):
     again = fit(colony.model("colony"), small, shifts=79, workers=1)
@@ -92,7 +105,7 @@ def test_bad_requests_are_refused(small, model, options, cause):
 
 
 @pytest.mark.parametrize(
-    "model", [EVERYTHING, wf.Transitions([wf.Dwell()], 0.5), wf.preset("colony-2017", zones=True)]
+    "model", [EVERYTHING, HIDDEN, wf.Transitions([wf.Dwell()], 0.5), wf.preset("colony-2017", zones=True)]
 )
 def test_a_model_file_says_whatever_python_can(tmp_path, model):
     (tmp_path / "model.toml").write_text(wf.to_toml(model))
@@ -100,7 +113,7 @@ def test_a_model_file_says_whatever_python_can(tmp_path, model):
 
 
 def test_the_round_trip_above_covers_every_kind_of_part():
-    text = wf.to_toml(EVERYTHING) + wf.to_toml(wf.Transitions())
+    text = "".join(map(wf.to_toml, [EVERYTHING, HIDDEN, wf.Transitions()]))
     assert [kind for kind in Part.kinds if f'kind = "{kind}"' not in text] == []
 
 

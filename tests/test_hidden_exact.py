@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from helpers import FALSE_ALARM, assert_gradient
+from helpers import FALSE_ALARM, assert_gradient, markov_of
 from scipy import stats
 
 import wayfare as wf
@@ -12,11 +12,6 @@ from reference import states as plain
 from wayfare.models.hidden.coupled import Herd, Paths
 from wayfare.models.hidden.paths import best_path
 from wayfare.models.hidden.trellis import Trellis
-
-
-def markov_of(model, tracks):
-    steps = model.steps(tracks)
-    return model.resolve(steps).hidden_part.markov(steps)
 
 
 def random_values(markov, rng):

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from arviz_stats.base import array_stats
 from helpers import assert_agree, moments
-from scipy import integrate, sparse, stats
+from scipy import integrate, signal, sparse, stats
 
 import wayfare as wf
 from wayfare.inference.chain import Chain, Plan
 from wayfare.inference.cholesky import Envelope
+from wayfare.inference.diagnostics import Diagnostics, split_r_hat
 from wayfare.inference.laplace import find_mode
 from wayfare.inference.likelihood import Likelihood
 from wayfare.inference.parameters import Exchangeable, Funnel, Scalar
@@ -145,14 +147,32 @@ def test_the_gradient_through_a_funnel_is_the_derivative():
     np.testing.assert_allclose(posterior(z)[1], expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize(("chains", "draws"), [(4, 500), (3, 334), (2, 100)])
+def test_diagnostics_equal_arviz(chains, draws):
+    rng = np.random.default_rng(0)
+    noise = rng.standard_t(4, size=(chains, draws, 70))
+    series = np.stack(
+        [signal.lfilter([1], [1, -rho], noise[..., i]) for i, rho in enumerate(np.linspace(-0.5, 0.99, 70))],
+        2,
+    )
+    series[..., ::2] = series[..., ::2].round(1)  # ties, as rejected proposals make
+    found = Diagnostics.of(series)
+    np.testing.assert_allclose(found.r_hat, array_stats.rhat(series, 0, 1))
+    np.testing.assert_allclose(split_r_hat(series), array_stats.rhat(series, 0, 1, method="split"))
+    np.testing.assert_allclose(found.ess_bulk, array_stats.ess(series, 0, 1, method="bulk"), rtol=0.01)
+    np.testing.assert_allclose(
+        found.ess_tail, array_stats.ess(series, 0, 1, method="tail", prob=(0.05, 0.95)), rtol=0.01
+    )
+
+
 def test_a_posterior_that_mixes_slowly_runs_longer_until_it_converges():
     class Misleading(Measured):
         def information(self, x):
-            return sparse.diags_array(np.append(25.0, self.precision[1:]))
+            return sparse.diags_array(np.append(36.0, self.precision[1:]))
 
-    scalars = [Scalar(str(i), wf.Normal(0, 100), 0.0) for i in range(51)]
+    scalars = [Scalar(str(i), wf.Normal(0, 100), 0.0) for i in range(201)]
     targets = [
-        Target(kind.__name__, Posterior(kind(np.zeros(51), np.ones(51)), scalars))
+        Target(kind.__name__, Posterior(kind(np.zeros(201), np.ones(201)), scalars))
         for kind in (Measured, Misleading)
     ]
     with ThreadPoolExecutor(1) as executor:

@@ -6,9 +6,8 @@ from wayfare.errors import InputError
 from wayfare.fitting.demo import demo
 from wayfare.fitting.fit import fit, priors, resolve
 from wayfare.fitting.modelfile import read_model, to_toml
-from wayfare.fitting.result import Fit
+from wayfare.fitting.result import Fit, load
 from wayfare.fitting.simulate import simulate
-from wayfare.fitting.storage import load
 from wayfare.inference.priors import Beta, Gamma, HalfNormal, LogNormal, Normal, RootInverseGamma, Uniform
 from wayfare.models.langevin.model import Langevin
 from wayfare.models.outside import Outside

@@ -1,5 +1,6 @@
 """Flags in, text out. Knows nothing of statistics."""
 
+import gc
 import io
 import signal
 import sys
@@ -9,6 +10,7 @@ from wayfare.errors import InputError
 
 def main() -> None:
     """Exit with 2 for bad input, 3 for a fit that did not converge, and 130 on an interrupt."""
+    gc.set_threshold(200_000)  # importing makes many objects and little garbage
     from wayfare.cli.commands import app
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
@@ -26,3 +28,5 @@ def main() -> None:
             file=sys.stderr,
         )
         sys.exit(2)
+    finally:
+        gc.freeze()  # so that the exit does not search them

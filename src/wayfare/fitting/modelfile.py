@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely.geometry
 import tomli_w
 
 from wayfare.errors import InputError, unknown
@@ -25,6 +26,8 @@ def to_plain(value: Any) -> Any:
         }
     if isinstance(value, Prior):
         return value.text()
+    if isinstance(value, shapely.Geometry):
+        value = shapely.geometry.mapping(value)
     if isinstance(value, Mapping):
         return {name: to_plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):

@@ -167,6 +167,13 @@ class Fit:
         save(self, path)
 
 
+def load(path: PathLike) -> Fit:
+    """Read a fit that `Fit.save` wrote."""
+    from wayfare.fitting.storage import load
+
+    return load(path)
+
+
 def describe(draws: Array) -> pd.DataFrame:
     """draws: (draws, quantities)."""
     low, median, high = np.quantile(draws, [0.025, 0.5, 0.975], axis=0)

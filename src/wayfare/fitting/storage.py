@@ -154,7 +154,6 @@ def save(fit: Fit, path: PathLike) -> None:
 
 
 def load(path: PathLike) -> Fit:
-    """Read a fit that `Fit.save` wrote."""
     if not Path(path).is_file():
         raise InputError(f"Cannot read {path}: there is no such file.")
     try:

@@ -28,18 +28,15 @@ class Stretched(NamedTuple):
     directions: Array  # (count, size)
     by: Array
 
-    @property
-    def log_det(self) -> float:
-        return self.factor.log_det - 2 * np.log(self.by).sum()
-
-    def _stretch(self, white: Array) -> Array:
-        return white + ((self.by - 1) * (self.directions @ white)) @ self.directions
-
     def colour(self, white: Array) -> Array:
-        return self.factor.colour(self._stretch(white))
+        return self.factor.colour(_stretch(white, self.directions, self.by))
 
     def whiten(self, gradient: Array) -> Array:
-        return self._stretch(self.factor.whiten(gradient))
+        return _stretch(self.factor.whiten(gradient), self.directions, self.by)
+
+
+def _stretch(white: Array, directions: Array, by: Array) -> Array:
+    return white + ((by - 1) * (directions @ white)) @ directions
 
 
 class Laplace:
@@ -104,13 +101,14 @@ class Laplace:
         entries = self._information.copy()
         for weight, (slots, values) in zip(weights, self._slots, strict=True):
             entries[slots] += weight * values
-        factor: Cholesky | Stretched = self.layout.factor(entries)
-        for stretch in self._stretches:
-            factor = Stretched(factor, *stretch)
+        factor: Cholesky | Stretched
+        factor = exact = self.layout.factor(entries)
         slope = self.prior_slope(weights, self.centre)
         to_mode = factor.whiten(self.gradient + slope)
-        constant = log_prior - 0.5 * factor.log_det
+        constant = log_prior - 0.5 * exact.log_det
         evidence = constant + 0.5 * (slope @ self.centre + to_mode @ to_mode)
+        for directions, by in self._stretches:  # they hold for one psi, so they must not move the mode
+            factor, to_mode = Stretched(factor, directions, by), _stretch(to_mode, directions, 1 / by)
         return Conditional(
             self, self.posterior, psi, weights, factor, to_mode, constant - self.value, evidence
         )
@@ -161,7 +159,7 @@ def find_mode(posterior: Posterior) -> Conditional:
             psi = _best_hyper(laplace, psi)
         conditional = laplace.given(psi)
         u, gain = _climb(conditional)
-        if gain < 0.5 and attempt:
+        if gain < (0.05 if posterior.likelihood.rough else 0.5) and attempt:
             break
         z = conditional.position(u)
     return conditional

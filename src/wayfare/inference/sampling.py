@@ -1,9 +1,12 @@
 """Running chains on independent posteriors until each converges or time runs out."""
 
 import math
+import threading
 import time
+import timeit
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,13 +15,15 @@ from scipy import sparse
 from wayfare.arrays import Array
 from wayfare.errors import InputError
 from wayfare.inference.chain import Chain, Plan
-from wayfare.inference.diagnostics import MAX_SURFACE_R_HAT, Diagnostics, r_hat
+from wayfare.inference.diagnostics import MAX_SURFACE_R_HAT, Diagnostics, split_r_hat
 from wayfare.inference.laplace import find_mode
 from wayfare.inference.posterior import Posterior, Quantity
 from wayfare.progress import Progress
 
 Derive = Callable[[Mapping[str, Quantity]], dict[str, Quantity]]
 _TURN_SECONDS = 0.25  # how long a chain runs before the others get a turn
+# A gradient quicker than this is mostly Python, and threads that share the interpreter only slow each other.
+_QUICK_SECONDS, _INTERPRETER = 6e-4, threading.Lock()
 _FEWEST_DRAWS = 8  # per chain, even after the deadline
 
 
@@ -124,6 +129,12 @@ class _Run:
         self.target, self.draws, self.deadline = target, draws, deadline
         self.result: Sample | None = None
         plan = Plan.make(find_mode(target.posterior), self._planning)
+        seconds = min(timeit.repeat(lambda: plan.mode.at(plan.mode.laplace.centre), number=1))
+        self._turn = (
+            _INTERPRETER
+            if seconds < _QUICK_SECONDS and not target.posterior.likelihood.latent
+            else nullcontext()
+        )
         self._start(plan if plan.leaps or time.monotonic() > deadline else plan.refined(self._planning))
 
     def _start(self, plan: Plan) -> None:
@@ -139,9 +150,11 @@ class _Run:
         total = (self.plan.warm_up + self.goal * self.thin) * len(self.chains)
         return sum(chain.iterations for chain in self.chains), total
 
-    @np.errstate(all="ignore")  # proposals may overflow, and are then rejected
     def advance(self, i: int) -> None:
-        chain, history = self.chains[i], self.history[i]
+        with self._turn, np.errstate(all="ignore"):  # proposals may overflow, and are then rejected
+            self._advance(self.chains[i], self.history[i])
+
+    def _advance(self, chain: Chain, history: list[Array]) -> None:
         turn_ends = time.monotonic() + _TURN_SECONDS
         while len(history) < self.goal and (now := time.monotonic()) < turn_ends:
             if now > self.deadline and len(history) >= _FEWEST_DRAWS:
@@ -180,7 +193,7 @@ class _Run:
         draws, posterior, surfaces = self._thinned(count), self.target.posterior, {}
         for name, matrix in self.target.watched.items():
             heights = np.array([(matrix @ chain[:, posterior.places[name]].T).T for chain in draws])
-            surfaces[name] = float(r_hat(heights, "split").max())
+            surfaces[name] = float(split_r_hat(heights).max())
         named = self.target.report(draws)
         iterations = sum(chain.iterations for chain in self.chains)
         divergences = sum(chain.divergences for chain in self.chains)

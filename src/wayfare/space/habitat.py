@@ -47,7 +47,7 @@ def sample_raster(path: str, xy: Array, projection: str | None) -> Array:
                 x, y = np.array(warp.transform(projection, raster.crs or "EPSG:4326", x, y))
                 if not raster.crs or raster.crs.is_geographic:
                     x = raster.bounds.left + (x - raster.bounds.left) % 360
-            column, row = np.floor(~raster.transform * (x, y))
+            column, row = np.floor(~raster.transform @ (x, y))
             on_map = (column >= 0) & (column < raster.width) & (row >= 0) & (row < raster.height)
             values, row, column = (
                 np.full(len(xy), np.nan),

@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -32,7 +32,7 @@ class Links(NamedTuple):
     bounds: Index
     targets: Index
     felt: Mask  # (links, terms): which terms reach that far
-    watched: Index  # per term: the state that it counts
+    watched: States  # per term: the state that it counts
 
 
 class Herd:
@@ -58,7 +58,7 @@ class Herd:
             near += sparse.csr_array((np.full(pairs.shape[1], 1 << bit), pairs), shape=near.shape)
         links = shows @ (near + near.T) @ feels
         felt = links.data[:, None] >> np.arange(len(self.terms)) & 1 > 0
-        watched = np.array([markov.names.index(term.state) for term in self.terms.values()])
+        watched = tuple(markov.names.index(term.state) for term in self.terms.values())
         self.links = Links(links.indptr.astype(np.int64), links.indices.astype(np.int32), felt, watched)
         self.crowd = int(np.bincount(links.indices).max(initial=0))  # the most neighbours at once
 
@@ -136,7 +136,7 @@ def _count(
     bounds: Index,
     targets: Index,
     felt: Mask,
-    watched: Index,
+    watched: States,
     path: Index,
     counts: Index,
     first: int,
@@ -145,19 +145,19 @@ def _count(
 ) -> None:
     """Add these slots' states to their neighbours' counts, `by` times."""
     for t in range(first, last):
-        for link in range(bounds[t], bounds[t + 1]):
+        for link in range(np.uint64(bounds[t]), np.uint64(bounds[t + 1])):
             for term in range(len(watched)):
-                counts[targets[link], term] += by * (felt[link, term] & (watched[term] == path[t]))
+                counts[np.uint64(targets[link]), term] += by * (felt[link, term] & (watched[term] == path[t]))
 
 
 @inline
 def _weight(
-    matrices: Array, level: int, growth: Array, counts: Index, slot: int, start: int, end: int
+    watched: States, alone: float, growth: Array, counts: Index, slot: Any, start: Any, end: int
 ) -> float:
-    weight = matrices[start, end, level]
-    for term in range(counts.shape[1]):
-        weight *= growth[counts[slot, term], term, start, end]
-    return weight
+    """In proportion to the chance of a transition into a slot, given its neighbours."""
+    for term in range(len(watched)):
+        alone *= growth[np.uint64(counts[slot, term]), term, start, end]
+    return alone
 
 
 @kernel
@@ -166,7 +166,7 @@ def _conditional(
     bounds: Index,
     targets: Index,
     felt: Mask,
-    watched: Index,
+    watched: States,
     path: Index,
     counts: Index,
     first: int,
@@ -186,25 +186,27 @@ def _conditional(
         for start in range(len(states)):
             total = 0.0
             for end in range(len(states)):
-                weights[end] = _weight(matrices, level[t], growth, counts, t, start, end)
+                weights[end] = _weight(watched, matrices[start, end, level[t]], growth, counts, t, start, end)
                 total += weights[end]
             for end in range(len(states)):
                 own_matrices[start, end, i] = weights[end] / total
             own_emitted[start, i] = emitted[start, t]
 
         # For each state that it might be in: the chance of what each neighbour did next.
-        for link in range(bounds[t], bounds[t + 1]):
-            target = targets[link]
-            start, highest = path[target - 1], 0.0
+        for link in range(np.uint64(bounds[t]), np.uint64(bounds[t + 1])):
+            target = np.uint64(targets[link])
+            start, highest = np.uint64(path[targets[link] - 1]), 0.0
             for end in range(len(states)):
-                weights[end] = _weight(matrices, level[target], growth, counts, target, start, end)
+                weights[end] = _weight(
+                    watched, matrices[start, end, level[target]], growth, counts, target, start, end
+                )
             for state in range(len(states)):
                 total, taken = 0.0, 0.0
                 for end in range(len(states)):
                     weight = weights[end]
                     for term in range(len(watched)):
                         weight *= growth[
-                            np.int64(felt[link, term] & (watched[term] == state)), term, start, end
+                            np.uint64(felt[link, term] & (watched[term] == state)), term, start, end
                         ]
                     total += weight
                     taken += weight * (end == path[target])

@@ -10,7 +10,6 @@ from functools import cached_property
 from itertools import count
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from wayfare.arrays import Array
 from wayfare.errors import InputError
@@ -106,8 +105,8 @@ def search(markov: Markov) -> list[Summit]:
     best = sorted(
         (Summit.climbed(markov, _in_order(s)) for s in rivals), key=lambda s: (s.is_spike, -s.height)
     )
-    if (small is markov or _unsupported(rivals[0])) and (complaint := _unsupported(best[0])):
-        raise InputError(complaint)
+    if small is markov or _simpler(rivals[0]):
+        _refuse_spare_states(best[0])
     return [
         Summit.climbed(markov, order) if (order := _in_order(best[0])) != best[0].values else best[0],
         *best[1:],
@@ -123,7 +122,7 @@ def _guess(markov: Markov, tries: int, rng: np.random.Generator) -> dict[str, fl
         width, shares = int(rng.choice([1, 3, 9])), 0.2 + rng.dirichlet(np.full(states, 1.5)) * states
         key = key + np.nan_to_num(np.cos(steps.turn[markov.rows])) * rng.choice([0, 1, 3]) * key.std()
         order = rng.permutation(states) if tries % 2 == 0 else order
-    ranked = np.argsort(uniform_filter1d(key, width))
+    ranked = np.argsort(np.convolve(key, np.ones(min(width, len(key))), "same"))
     bands = np.split(ranked, (np.cumsum(shares)[:-1] / shares.sum() * len(key)).astype(int))
     start: dict[str, float] = {}
     for k, (name, state) in enumerate(markov.states.items()):
@@ -152,27 +151,32 @@ def _in_order(summit: Summit) -> dict[str, float]:
     }
 
 
-def _unsupported(summit: Summit) -> str | None:
-    """Why the data do not need all the states: the last gains less than half of what BIC charges for it."""
-    markov, names = summit.markov, summit.markov.names
-    fewer = []
-    for k, name in enumerate(names if len(names) > 1 else []):
+def _simpler(summit: Summit) -> tuple[Summit, int] | None:
+    """The best mode without one state, and which; unless it loses more than half of what BIC would save."""
+    markov, fewer = summit.markov, []
+    for k, name in enumerate(markov.names if len(markov.names) > 1 else []):
         if not (markov.known == k).any():
             states = {other: state for other, state in markov.states.items() if other != name}
             fewer.append((Summit.climbed(Markov(states, markov.evidence, markov.slots), summit.values), k))
-    if not fewer:
-        return None
-    simpler, spare = max(fewer, key=lambda pair: pair[0].log_likelihood)
-    gain, steps = summit.log_likelihood - simpler.log_likelihood, summit.occupancy.sum()
-    if gain > (len(summit.values) - len(simpler.values)) * np.log(steps) / 4:
-        return None
-    if summit.occupancy[spare] < max(_FEWEST_STEPS, 0.02 * steps):
-        cause = f"one is nearly empty, with about {summit.occupancy[spare]:.0f} of {steps:,.0f} steps"
-    else:
-        cause = "two of them are nearly identical"
-    return (
-        f"The data do not support {len(names)} hidden states: {cause}. With {len(names) - 1}, the log "
-        f"likelihood is only {max(gain, 0):.1f} lower. Use fewer, as with --states {len(names) - 1}."
+    for simpler, spare in sorted(fewer, key=lambda pair: -pair[0].log_likelihood)[:1]:
+        saved = (len(summit.values) - len(simpler.values)) * np.log(summit.occupancy.sum()) / 4
+        if summit.log_likelihood - simpler.log_likelihood < saved:
+            return simpler, spare
+    return None
+
+
+def _refuse_spare_states(summit: Summit) -> None:
+    if not (found := _simpler(summit)):
+        return
+    enough, steps, spare = found[0], summit.occupancy.sum(), summit.occupancy[found[1]]
+    while found := _simpler(enough):
+        enough = found[0]
+    empty = f"one is nearly empty, with about {spare:.0f} of {steps:,.0f} steps"
+    cause = empty if spare < max(_FEWEST_STEPS, 0.02 * steps) else "some are nearly identical"
+    lost, fewer = max(summit.log_likelihood - enough.log_likelihood, 0), len(enough.markov.names)
+    raise InputError(
+        f"The data do not support {len(summit.markov.names)} hidden states: {cause}. With {fewer}, the log "
+        f"likelihood is only {lost:.1f} lower. Use fewer states, as with --states {fewer}."
     )
 
 

@@ -203,6 +203,8 @@ class DistanceTo(Measured):
         super().__post_init__()
         if (self.source is None) == (self.shape is None):
             raise InputError(f"DistanceTo({self.name!r}) needs a source: a GeoJSON file or a geometry.")
+        if isinstance(self.source, Path):
+            object.__setattr__(self, "source", str(self.source))
 
     @property
     def label(self) -> str:
