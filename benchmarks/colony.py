@@ -4,38 +4,23 @@ python -m benchmarks.colony [--quick] [PART ...]
 """
 
 import argparse
-import os
 import platform
-import time
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import wayfare as wf
+from benchmarks.measure import DATA, smallest_ess, timed, use_one_core
 from reference import gibbs
-from wayfare.inference.diagnostics import Diagnostics
 
-ANTS = Path(os.environ.get("WAYFARE_DATA", "../shared")) / "data" / "ants"
+ANTS = DATA / "ants"
 # Straight-line distances, which the plain samplers use, make the two posteriors the same.
 PAPER = wf.preset("colony-2017", zones=True, focal="Que", radius=12, through_walls=True)
 TWO_SURFACES = wf.Langevin(potential=wf.Surface(), motility=wf.Surface(), noise="gaussian")
-
-
-def smallest_ess(draws):
-    """The smallest bulk or tail effective sample size among the scalars, each (chains, draws)."""
-    found = Diagnostics.of(np.stack([values for values in draws.values() if values.ndim == 2], axis=-1))
-    return float(np.nanmin([found.ess_bulk, found.ess_tail]))
-
-
-def timed(job):
-    started = time.process_time()
-    result = job()
-    return result, time.process_time() - started
 
 
 def ours(model, tracks, options):
@@ -121,8 +106,7 @@ def main():
     parser.add_argument("--quick", action="store_true", help="check that it runs; the figures mean little")
     options = parser.parse_args()
     options.repeats, options.seconds = (1, 2) if options.quick else (3, 120)
-    if hasattr(os, "sched_setaffinity"):  # one core for every sampler, so that none pays for idle threads
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    use_one_core()
     tracks = wf.read(
         ANTS / "colony.csv.gz", arena=ANTS / "nest.geojson", zones=ANTS / "chambers.geojson", outside=(199, 0)
     )

@@ -136,3 +136,73 @@ def nutpie_nuts(density, size, count, seed):
         model, draws=count, tune=max(count // 10, 20), chains=1, cores=1, seed=seed, progress_bar=False
     )
     return trace.posterior["u"].values[0]
+
+
+def numpyro_hmm(fit, draws=300):
+    """NUTS on a two-state fit's model and priors, with the animals' forward recursions side by side.
+
+    Compiling and warm-up are free, and it starts in the posterior with its covariance as the metric.
+    Returns the draws, and the CPU seconds that they took.
+    """
+    import jax
+    import jax.numpy as jnp
+    from jax.scipy.special import gammaln, i0e
+    from numpyro.infer import MCMC, NUTS
+
+    jax.config.update("jax_enable_x64", True)
+    tracks, priors = fit.tracks, fit.model.priors
+    length, turn = (
+        own.reshape(len(tracks.ids), -1)[:, 1:].T[..., None] for own in (tracks.distance, tracks.turn)
+    )
+    logged, known, cos, sin = np.log(length), np.isfinite(turn), *np.nan_to_num([np.cos(turn), np.sin(turn)])
+
+    def both(name):
+        return [fit.pooled[f"state{k}.{name}"] for k in (1, 2)]
+
+    changes = ["state1->state2[intercept]", "state2->state1[intercept]"]
+    points = np.array(
+        [
+            *np.log([*both("step_mean"), *both("step_sd"), *both("turn_concentration")]),
+            *both("turn_mean"),
+            *(fit.pooled[name] for name in changes),
+            special.logit(fit.pooled["initial[state1]"]),
+        ]
+    )
+
+    def log_density(z):
+        (mean, sd, kappa), angle, chance = jnp.exp(z[:6]).reshape(3, 2), z[6:8], jax.nn.sigmoid(z[8:])
+        shape, rate = (mean / sd) ** 2, mean / sd**2
+        emitted = jnp.exp(
+            shape * jnp.log(rate) - gammaln(shape) + (shape - 1) * logged - rate * length
+            + kappa * (jnp.cos(angle) * cos + jnp.sin(angle) * sin)
+            - known * (jnp.log(2 * np.pi * i0e(kappa)) + kappa)
+        )  # fmt: skip
+        matrix = jnp.array([[1 - chance[0], chance[0]], [chance[1], 1 - chance[1]]])
+
+        def advance(ahead, seen):
+            total = (ahead * seen).sum(axis=1)
+            return ahead * seen / total[:, None] @ matrix, total
+
+        first = jnp.tile(jnp.array([chance[2], 1 - chance[2]]), (len(tracks.ids), 1))
+        total = jnp.log(jax.lax.scan(advance, first, emitted)[1]).sum() + jnp.log(chance[2] * (1 - chance[2]))
+        lengths, concentration = priors["state1.step_mean"], priors["state1.turn_concentration"]
+        total -= 0.5 * (((z[:4] - np.log(lengths.median)) / lengths.log_sd) ** 2).sum()
+        total += (concentration.shape * z[4:6] - concentration.rate * kappa).sum()
+        return total - 0.5 * ((z[8:10] / priors[changes[0]].sd) ** 2).sum()
+
+    assert abs(log_density(points.mean(axis=1)) - fit.facts["max_loglik"]) < 15
+    kernel = NUTS(
+        potential_fn=lambda z: -log_density(z),
+        dense_mass=True,
+        inverse_mass_matrix=np.cov(points),
+        adapt_mass_matrix=False,
+    )
+    chain = MCMC(kernel, num_warmup=50, num_samples=draws, progress_bar=False)
+    chain.run(jax.random.key(0), init_params=points[:, 0])
+    chain.post_warmup_state = chain.last_state
+    chain.run(jax.random.key(1))  # compiles the loop without warm-up
+    jax.block_until_ready(chain.get_samples())
+    started = time.process_time()
+    chain.run(jax.random.key(2))
+    found = np.asarray(chain.get_samples())
+    return dict(enumerate(found.T[:, None])), time.process_time() - started

@@ -27,3 +27,10 @@ def simulate(seed, social=True, steps=500):
     """Ten animals that start close together."""
     values = ALONE | (SOCIAL if social else {})
     return wf.simulate(MODEL, values, animals=10, steps=steps, box=(0, 0, 40, 40), seed=seed, states=True)
+
+
+def recover(seed, social):
+    """For each social term: whether its interval holds the truth, and whether it beats its null."""
+    fit = wf.fit(MODEL, simulate(seed, social), seed=seed, workers=1, progress=False)
+    table, truth = fit.summary().loc[list(SOCIAL)], [value * social for value in SOCIAL.values()]
+    return table.assign(covered=(table["q2.5"] < truth) & (table["q97.5"] > truth), converged=fit.converged)

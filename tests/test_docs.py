@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 import wayfare as wf
 
 ROOT = Path(__file__).parents[1]
@@ -10,12 +12,24 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
 
 
-def test_the_python_example_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["walks.md", "states.md", "colony.md"])
+def test_the_python_example_runs(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
-    (example,), names = blocks("usage.md", "python"), {}
+    (example,), names = blocks(page, "python"), {}
     exec(example, names)
     assert names["fit"].converged
-    assert len(names["loners"]) == len(names["tracks"])
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (
+                    page.name
+                )
 
 
 def test_the_model_file_example_reads(tmp_path):
