@@ -20,7 +20,7 @@ MAY_IMPORT = {
 @pytest.mark.parametrize("package", MAY_IMPORT)
 def test_imports_point_one_way(package):
     trees = [
-        ast.parse(path.read_text("utf-8")) for path in (Path(wayfare.__file__).parent / package).glob("*.py")
+        ast.parse(path.read_text("utf-8")) for path in (Path(wayfare.__file__).parent / package).rglob("*.py")
     ]
     modules = {node.module for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
     used = {module.split(".")[1] for module in modules if module.startswith("wayfare.")}

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 from wayfare.errors import InputError
 from wayfare.space.arena import Arena
 from wayfare.space.basis import Splines
+from wayfare.space.locator import locate
 from wayfare.space.paths import count_neighbours, path_lengths
 from wayfare.space.zones import Zones
 
@@ -111,8 +112,8 @@ def test_nothing_ties_the_two_sides_of_a_wall(spacing):
 def test_the_first_of_overlapping_zones_counts():
     zones = Zones.read({"a": shapely.box(0, 0, 2, 2), "b": shapely.box(1, 0, 5, 2)})
     points = np.array([[1.9, 1], [3, 1], [7, 1], [0, 0]])
-    assert zones.locate(points).tolist() == [0, 1, -1, 0]
-    assert zones.locate(points, slack=np.inf).tolist() == [0, 1, 1, 0]
+    assert locate(zones.locator(1e-6), points)[0].tolist() == [1, 2, 0, 1]
+    assert locate(zones.locator(np.inf), points)[0].tolist() == [0, 1, 1, 0]
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from wayfare.models.rest import Rest
 from wayfare.models.step_turn import StepTurn
 from wayfare.models.surface import Surface
 from wayfare.models.switching import Switching
-from wayfare.models.terms.measured import Column, DistanceTo, Raster, Time, TimeOfDay
-from wayfare.models.terms.own import Animal, Dwell, Place, Zone
+from wayfare.models.terms.measured import Column, DistanceTo, Dwell, Raster, Time, TimeOfDay
+from wayfare.models.terms.own import Animal, Place, Zone
 from wayfare.models.terms.social import Distance, Near, Neighbours
 from wayfare.models.transitions import Transitions
 from wayfare.models.walk import Walk

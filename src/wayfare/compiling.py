@@ -2,7 +2,9 @@
 
 import sys
 import threading
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,9 +18,30 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "
 def kernel(function: _Function) -> _Function:
     """Compile an array-only function.
 
-    A kernel calls only kernels in its own file, because Numba's cache misses changes elsewhere.
+    Numba's cache misses changes to a callee in another file, so their checksum goes into its name.
     """
+    if others := sorted(_files_called(function) - {function.__code__.co_filename}):
+        function.__qualname__ += f"_{zlib.crc32(b''.join(Path(file).read_bytes() for file in others)):x}"
     return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def _files_called(function: Any) -> set[str]:
+    callees = (
+        getattr(function.__globals__.get(name), "py_func", None) for name in function.__code__.co_names
+    )
+    return {function.__code__.co_filename}.union(*(_files_called(callee) for callee in callees if callee))
+
+
+def bound(compiled: Any) -> Callable[..., Any]:
+    """A kernel for arguments of the same types at every call, which saves working those out each time."""
+    entry = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        entry = entry or compiled.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return call
 
 
 def inline(function: _Function) -> _Function:

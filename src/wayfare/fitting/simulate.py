@@ -15,7 +15,9 @@ from wayfare.errors import InputError, require_count, require_positive
 from wayfare.fitting.result import Fit
 from wayfare.models.part import Model, Rules
 from wayfare.models.scene import Scene
-from wayfare.models.simulator import Group
+from wayfare.models.simulation.run import first_view, run
+from wayfare.models.simulation.timetable import Timetable
+from wayfare.models.steps import Steps
 from wayfare.models.values import Values
 from wayfare.space.arena import Arena
 from wayfare.space.polygons import Shapes
@@ -40,81 +42,121 @@ def simulate(
 ) -> Tracks:
     """Simulate `animals` for `steps` steps.
 
-    From a fit: one posterior draw, changed by any `values`, in the fit's own space and from the animals'
-    first positions. From a model: `values` by parameter name, where a surface is a function of (x, y).
-    Animals 1, 2, ... then start uniformly in the `arena`, or else the `box` (left, bottom, right, top), and
-    fixes are `interval` apart. `columns` gives covariates that broadcast to (animals, steps + 1). With
-    `hard_walls` off, animals feel walls only through their push, as in the likelihood. With `states`,
-    the column `state` holds that of the step that starts at each fix.
+    From a fit: one posterior draw, changed by any `values`, from the animals' first positions, and in the
+    fit's own space unless another `arena` is given. From a model: `values` by parameter name, where a surface
+    is a function of (x, y). Animals 1, 2, ... then start uniformly in the `arena`, or else the `box` (left,
+    bottom, right, top), and fixes are `interval` apart. `columns` gives covariates that broadcast to (animals,
+    steps + 1). With `hard_walls` off, animals feel walls only through their push, as in the likelihood. With
+    `states`, the column `state` holds that of the step that starts at each fix.
     """
     for name, number, least in (("animals", animals, 1), ("steps", steps, 1), ("seed", seed, 0)):
         if number is not None:
             require_count(name, number, least)
-    rng = np.random.default_rng(seed)
+    rng, walls = np.random.default_rng(seed), None if arena is None else Arena.read(arena)
     if isinstance(source, Fit):
-        if any(option is not None for option in (arena, zones, box, interval)):
-            raise InputError("A fit is simulated in its own arena, zones and interval.")
+        if any(option is not None for option in (zones, box, interval)):
+            raise InputError("A fit is simulated in its own zones and interval.")
         model, like, stride = source.model, source.tracks, source.steps.scale
         steps = steps or max(int(np.bincount(like.animal).max()) - 1, 1)
         scene, start, covariates = _as_observed(source, animals or len(like.ids), steps, rng)
-        chain, draw = (rng.integers(n) for n in source.shape)
-        drawn = {name: draws[chain, draw] for name, draws in source.draws.items()}
-        for i, extra in enumerate(scene.ids[len(like.ids) :]):
-            twin, own = (
-                like.ids[i % len(like.ids)],
-                (stem for stem in source.per_animal if stem.endswith("[")),
-            )
-            drawn |= {f"{stem}{extra}]": drawn[f"{stem}{twin}]"] for stem in own}
+        drawn = _draw(source, scene.ids, rng)
+        if walls:
+            scene, lost = replace(scene, arena=walls), walls.overshoot(np.nan_to_num(start)) > 0
+            start[lost] = _scatter(scene, int(lost.sum()), rng)
     else:
         model, like, stride, steps, drawn, covariates = source, None, 1.0, steps or 1000, {}, {}
-        scene = _new_scene(model, animals or 10, arena, zones, box, 1.0 if interval is None else interval)
+        scene = _new_scene(model, animals or 10, walls, zones, box, 1.0 if interval is None else interval)
         start = _scatter(scene, len(scene.ids), rng)
     covariates |= {name: _table(name, column, len(start), steps) for name, column in (columns or {}).items()}
+    times = np.arange(steps + 1) * scene.interval + (like.time.min() if like and _timed(like) else 0.0)
+    timetable = Timetable.unbroken(start, times, covariates)
+    rules = _rules(model, scene, timetable, Values(values or {}, drawn, rng), stride)
+    if rules.start is not None and not like:
+        timetable = timetable._replace(places=rules.start)
+    path, codes = run(scene, timetable, rules, hard_walls, rng)
 
-    timed = like is not None and like.clock in ("timestamps", "numbers")
-    clock = like.time.min() if like and timed else 0.0
-
-    def group(start: Array) -> Group:
-        def at(tick: int) -> dict[str, Any]:
-            return {name: column[tick :: steps + 1] for name, column in covariates.items()}
-
-        return Group(scene, start, clock, at, hard_walls)
-
-    chosen = Values(values or {}, drawn, rng)
-    rules = model.simulator(group(start).view(), chosen)
-    chosen.check_all_used()
-    if not (rules.moves or rules.rest):  # a part without movement of its own rides on a random walk
-        rules |= Rules(moves=(lambda moment, rng: stride * rng.standard_normal(moment.now.shape),))
-    path, codes = group(start if like or rules.start is None else rules.start).run(rules, steps, rng)
+    by_animal = np.arange(timetable.entry.size).reshape(timetable.entry.shape).T.ravel()
+    covariates = {name: column[by_animal] for name, column in covariates.items()}
     if states:
-        names = [*scene.states[:1], *(scene.kinds or scene.states[1:])]
-        covariates["state"] = pd.Categorical(np.array([*names, None])[codes.ravel()], dict.fromkeys(names))
-        covariates["state"] = covariates["state"].remove_unused_categories()
-    tracks = _as_tracks(scene, path, covariates, like)
-    return replace(tracks, time=tracks.time + clock, clock=like.clock if like and timed else "numbers")
+        names = np.array([*scene.states[:1], *(scene.kinds or scene.states[1:]), None])
+        covariates["state"] = pd.Categorical(
+            names[codes.ravel()], dict.fromkeys(names[:-1])
+        ).remove_unused_categories()
+    return _as_tracks(scene, path, times, covariates, like)
 
 
-def _new_scene(model: Model, animals: int, arena: Any, zones: Any, box: Any, interval: float) -> Scene:
+class Replicas:
+    """Simulations of a fit that stand in for some observed steps, fix for fix.
+
+    Each burst starts from its real place and first state, and has its real covariates and missed fixes.
+    """
+
+    def __init__(self, fit: Fit, steps: Steps) -> None:
+        self.fit, self.steps = fit, steps
+        together = any(term.social for switch in fit.model.switches(steps.scene) for term in switch.terms)
+        self._timetable, self._tick = Timetable.as_observed(steps, fit.model.columns_read(), together)
+
+    def __call__(self, rng: np.random.Generator) -> Tracks:
+        fit, scene, tracks = self.fit, self.steps.scene, self.steps.tracks
+        values = Values({}, _draw(fit, scene.ids, rng), rng)
+        path, _ = run(
+            scene,
+            self._timetable,
+            _rules(fit.model, scene, self._timetable, values, fit.steps.scale),
+            True,
+            rng,
+        )
+        return replace(tracks, xy=path[tracks.animal, self._tick], interval=tracks.interval or scene.interval)
+
+
+def _draw(fit: Fit, ids: tuple[str, ...], rng: np.random.Generator) -> dict[str, Any]:
+    """Animals that the fit lacks borrow the unpooled parameters of its own, in turn."""
+    (chain, draw), known = (rng.integers(n) for n in fit.shape), fit.tracks.ids
+    drawn = {name: draws[chain, draw] for name, draws in fit.draws.items()}
+    for i, extra in enumerate(sorted(set(ids) - set(known), key=ids.index)):
+        unpooled = (stem for stem in fit.per_animal if stem.endswith("["))
+        drawn |= {f"{stem}{extra}]": drawn[f"{stem}{known[i % len(known)]}]"] for stem in unpooled}
+    return drawn
+
+
+def _rules(model: Model, scene: Scene, timetable: Timetable, values: Values, stride: float) -> Rules:
+    """A part without movement of its own rides on a random walk."""
+    rules = model.simulator(first_view(scene, timetable), values)
+    values.check_all_used()
+    if rules.moves is None:
+        return replace(rules, moves=(lambda moment, rng: stride * rng.standard_normal(moment.now.shape),))
+    return rules
+
+
+def _timed(tracks: Tracks) -> bool:
+    return tracks.clock in ("timestamps", "numbers")
+
+
+def _new_scene(
+    model: Model, animals: int, arena: Arena | None, zones: Any, box: Any, interval: float
+) -> Scene:
     require_positive("interval", interval)
-    arena, zones = None if arena is None else Arena.read(arena), None if zones is None else Zones.read(zones)
+    zones = None if zones is None else Zones.read(zones)
     floor = arena.polygon if arena else Arena.read(shapely.box(*(box or (0, 0, 100, 100)))).polygon
-    unzoned = zones is not None and (floor - shapely.union_all(zones.shapes)).area > 1e-9 * floor.area
-    ids = tuple(str(number + 1) for number in range(animals))
     return Scene(
-        ids=ids,
+        ids=tuple(str(number + 1) for number in range(animals)),
         interval=interval,
         floor=floor,
         arena=arena,
         zones=zones,
-        unzoned=unzoned,
+        unzoned=zones is not None and (floor - shapely.union_all(zones.shapes)).area > 1e-9 * floor.area,
         states=model.state_names,
         kinds=model.hidden_names,
     )
 
 
 def _scatter(scene: Scene, n: int, rng: np.random.Generator) -> Array:
-    low, high = np.reshape(scene.floor.bounds, (2, 2))
-    return scene.draw_within(n, lambda size: rng.uniform(low, high, (size, 2)))
+    """Uniformly over the arena, or else the floor."""
+    floor, kept = scene.arena.polygon if scene.arena else scene.floor, np.empty((0, 2))
+    while len(kept) < n:
+        points = rng.uniform(*np.reshape(floor.bounds, (2, 2)), (10 * n, 2))
+        kept = np.vstack([kept, points[shapely.contains_xy(floor, points)]])
+    return kept[:n]
 
 
 def _as_observed(
@@ -131,19 +173,18 @@ def _as_observed(
     extra = list(islice(unused, animals - len(kept)))
     like: Index = np.append(kept, np.arange(len(extra)) % len(known)).astype(int)
     counts = np.bincount(tracks.animal)
-    rows = (np.cumsum(counts) - counts)[like, None] + np.arange(steps + 1) % counts[like, None]
-    start = np.vstack([tracks.xy[rows[: len(kept), 0]], rng.choice(fit.steps.spots, len(extra))])
-    scene = replace(fit.steps.scene, ids=(*(known[i] for i in kept), *extra))
-    return (
-        scene,
-        start,
-        {name: tracks.columns[name][rows.ravel()] for name in sorted(fit.model.columns_read())},
-    )
+    firsts, names = (np.cumsum(counts) - counts)[like], sorted(fit.model.columns_read())
+    columns = {
+        name: tracks.columns[name][(firsts + np.arange(steps + 1)[:, None] % counts[like]).ravel()]
+        for name in names
+    }
+    start = np.vstack([tracks.xy[firsts[: len(kept)]], rng.choice(fit.steps.spots, len(extra))])
+    return replace(fit.steps.scene, ids=(*(known[i] for i in kept), *extra)), start, columns
 
 
 def _table(name: str, column: ArrayLike, animals: int, steps: int) -> Any:
     try:
-        flat = np.broadcast_to(column, (animals, steps + 1)).ravel()
+        flat = np.broadcast_to(column, (animals, steps + 1)).T.ravel()
     except ValueError:
         raise InputError(
             f"Column {name!r} must broadcast to {animals} animals by {steps + 1} fixes."
@@ -151,16 +192,18 @@ def _table(name: str, column: ArrayLike, animals: int, steps: int) -> Any:
     return flat.astype(float) if flat.dtype.kind in "biuf" else pd.Categorical(flat)
 
 
-def _as_tracks(scene: Scene, path: Array, columns: dict[str, Any], like: Tracks | None) -> Tracks:
-    animals, fixes, _ = path.shape
+def _as_tracks(
+    scene: Scene, path: Array, times: Array, columns: dict[str, Any], like: Tracks | None
+) -> Tracks:
     left, bottom, right, _ = scene.floor.bounds
     beyond = (float(np.floor(2 * left - right)), float(np.floor(bottom)))
     return Tracks(
         ids=scene.ids,
-        animal=np.arange(animals).repeat(fixes),
-        time=np.tile(np.arange(fixes) * scene.interval, animals),
+        animal=np.arange(len(path)).repeat(len(times)),
+        time=np.tile(times, len(path)),
         xy=path.reshape(-1, 2),
         columns=columns,
+        clock=like.clock if like and _timed(like) else "numbers",
         arena=scene.arena,
         zones=scene.zones,
         outside=(like.outside if like else None) or (beyond if np.isnan(path).any() else None),

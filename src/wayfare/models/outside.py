@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError
@@ -62,16 +62,17 @@ class Outside(Model):
     def blocks(self, steps: Steps) -> list[Block]:
         return [] if steps.tracks.inside.all() else [self._leaving(steps), _returning(steps)]
 
-    def _to_door(self, scene: Scene, xy: Array) -> Array:
+    def _place(self, scene: Scene) -> Array:
+        """Of the door: shape (1, 2)."""
         if self.door is None:
             raise InputError("Simulating exits needs the place of the door. Give it with --door X,Y.")
-        door = scene.arena.clamp(np.array([self.door])) if scene.arena else np.array([self.door])
-        return path_lengths(door.repeat(len(xy), axis=0), xy, *scene.obstacles(), np.inf)
+        return scene.arena.clamp(np.array([self.door])) if scene.arena else np.array([self.door])
 
     def _leaving(self, steps: Steps) -> Block:
         """Steps that stay are shared out between the two nearest of a fixed set of distances."""
         inside = steps.tracks.inside
-        distance = self._to_door(steps.scene, steps.spots)
+        door = self._place(steps.scene).repeat(len(steps.spots), axis=0)
+        distance = path_lengths(door, steps.spots, *steps.scene.obstacles(), np.inf)
         exits = distance[steps.spot[inside & _next_is(steps, ~inside)]]
         stays = np.bincount(steps.spot[inside & _next_is(steps, inside)], minlength=len(distance))
         knee = steps.scale
@@ -94,25 +95,17 @@ class Outside(Model):
     def simulator(self, view: View, values: Values) -> Rules:
         if not values.has_any(["leave[intercept]", "leave[distance]", "return_probability"]):
             return Rules()
-        scene = view.scene
-        intercept, slope = (
-            values.number("leave[intercept]"),
-            values.number("leave[distance]", high=0, default=0),
+        slope = values.number("leave[distance]", high=0, default=0)
+        door = Door(
+            place=self._place(view.scene)[0] if slope else np.zeros(2),
+            intercept=values.number("leave[intercept]"),
+            slope=slope,
+            return_probability=values.number("return_probability", 0, 1),
+            mean=np.array([values.number(f"return_mean[{axis}]") for axis in "xy"]),
+            sd=np.array([values.number(f"return_sd[{axis}]", 0) for axis in "xy"]),
+            rest_probability=values.number("return_rest_probability", 0, 1, 0.0),
         )
-        mean = np.array([values.number(f"return_mean[{axis}]") for axis in "xy"])
-        sd = np.array([values.number(f"return_sd[{axis}]", 0) for axis in "xy"])
-
-        def leave(xy: Array) -> Array:
-            return ndtr(intercept + slope * (self._to_door(scene, xy) if slope else np.zeros(len(xy))))
-
-        def arrive(n: int, rng: np.random.Generator) -> Array:
-            return scene.draw_within(n, lambda count: mean + sd * rng.standard_normal((count, 2)))
-
-        chance, rests = (
-            values.number("return_probability", 0, 1),
-            values.number("return_rest_probability", 0, 1, 0.0),
-        )
-        return Rules(door=Door(leave, chance, arrive, rests))
+        return Rules(door=door)
 
 
 def _next_is(steps: Steps, condition: Mask) -> Mask:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from wayfare.models.hidden.model import Hidden
     from wayfare.models.score import ScoreTest
     from wayfare.models.surface import Landscape
+    from wayfare.models.terms.regression import Predictor
     from wayfare.models.terms.term import Term
     from wayfare.models.values import Values
 
@@ -172,20 +173,29 @@ Stepper = Callable[[Moment, np.random.Generator], Array]
 class Rules:
     """How simulated animals behave. A model gives the rules it knows; `|` joins them."""
 
-    rest: Stepper | None = None
+    rest: Stepper | None = None  # none for standing still
     moves: tuple[Stepper, ...] | None = None  # one for each kind of moving
-    switch: Callable[[View], Array] | None = None  # each animal's chance of starting or stopping
-    choose: Callable[[View], Array] | None = None  # its chance of each kind, if it moves: (kinds, animals)
+    switch: "Predictor | None" = None  # of the probits for starting and stopping
+    choose: "Predictor | None" = None  # of the logits for each change of kind
+    initial: Array | None = None  # the chance of each kind at the start of a bout
     door: "Door | None" = None
     start: Array | None = None  # where animals begin, unless they were observed
 
     def __or__(self, other: "Rules") -> "Rules":
-        return replace(other, **{name: rule for name, rule in vars(self).items() if rule is not None})
+        rules = {name: rule for name, rule in vars(self).items() if rule is not None}
+        return replace(other, **rules | {"moves": self.moves or other.moves})
 
 
-@dataclass(frozen=True)
-class Door:
-    leave: Callable[[Array], Array]  # the chance, from each position
+class Door(NamedTuple):
+    """The parameters of `Outside`."""
+
+    place: Array
+    intercept: float
+    slope: float
     return_probability: float
-    arrive: Callable[[int, np.random.Generator], Array]  # positions of those returning
-    rest_probability: float  # for the first step after a return
+    mean: Array
+    sd: Array
+    rest_probability: float
+
+
+NO_DOOR = Door(np.zeros(2), -np.inf, 0.0, 0.0, np.zeros(2), np.zeros(2), 0.0)

@@ -15,8 +15,8 @@ from wayfare.models.rest import Rest
 from wayfare.models.step_turn import StepTurn
 from wayfare.models.surface import Surface
 from wayfare.models.switching import Switching
-from wayfare.models.terms.measured import Column, TimeOfDay
-from wayfare.models.terms.own import Animal, Dwell, Zone
+from wayfare.models.terms.measured import Column, Dwell, TimeOfDay
+from wayfare.models.terms.own import Animal, Zone
 from wayfare.models.terms.social import Near, Neighbours
 from wayfare.models.terms.term import Term
 from wayfare.models.walk import WALKS, Walk

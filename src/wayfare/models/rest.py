@@ -65,4 +65,5 @@ class Rest(Formula):
         return p["kappa"][:, None] * rng.standard_normal(moment.now.shape)
 
     def simulator(self, view: View, values: Values) -> Rules:
-        return Rules(rest=self.stepper(view, values, ""))
+        stepper, ids = self.stepper(view, values, ""), view.scene.ids
+        return Rules(rest=stepper if values.each("kappa", ids, default=0).any() else None, moves=())

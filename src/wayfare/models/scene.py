@@ -1,6 +1,6 @@
 """What a model needs to know of the world, and what its terms see of the animals."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import shapely
+from scipy.spatial import KDTree
 
 from wayfare.arrays import Array, Complex, Index, Mask, run_bounds, run_starts
 from wayfare.errors import InputError, unknown
 from wayfare.space.arena import Arena
 from wayfare.space.basis import Splines
+from wayfare.space.locator import EVERYWHERE, Locator, locate
 from wayfare.space.paths import OPEN, Obstacles, count_neighbours
 from wayfare.space.zones import Zones
 
@@ -43,18 +45,6 @@ class Scene:
 
     def obstacles(self, through_walls: bool = False) -> Obstacles:
         return OPEN if self.arena is None or through_walls else self.arena.obstacles
-
-    def draw_within(self, n: int, draw: Callable[[int], Array]) -> Array:
-        """n points from `draw`, cut to the arena."""
-        if self.arena is None:
-            return draw(n)
-        kept = np.empty((0, 2))
-        for _ in range(100):
-            points = draw(10 * n)
-            kept = np.vstack([kept, points[self.arena.overshoot(points) <= 0]])
-            if len(kept) >= n:
-                break
-        return self.arena.clamp(np.vstack([kept, points])[:n])
 
     def animal(self, name: str) -> int:
         if name not in self.ids:
@@ -89,8 +79,11 @@ class Scene:
 
     def zone(self, xy: Array) -> Index:
         """Each point's place in `zone_names`."""
-        assert self.zones is not None
-        return self.zones.locate(xy) + 1 if self.unzoned else self.zones.locate(xy, slack=np.inf)
+        return locate(self.zone_locator, xy)[0]
+
+    @property
+    def zone_locator(self) -> Locator:
+        return self.zones.locator(1e-6 if self.unzoned else np.inf) if self.zones else EVERYWHERE
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -142,6 +135,13 @@ class View:
         """The rows present, by tick; and where each tick starts."""
         rows = self.present[np.argsort(self.tick[self.present], kind="stable")]
         return rows, run_bounds(self.tick[rows])
+
+    def nearest(self, moments: int) -> Array:
+        """Each animal's straight distance to the nearest other, at about this many moments."""
+        rows, bounds = self.moments
+        shared = np.flatnonzero(np.diff(bounds) > 1)
+        crowds = (self.xy[rows[bounds[m] : bounds[m + 1]]] for m in shared[:: max(1, len(shared) // moments)])
+        return np.concatenate([[], *(KDTree(crowd).query(crowd, [2])[0][:, 0] for crowd in crowds)])
 
     def neighbours(self, radius: float, through_walls: bool, hidden: bool) -> Index:
         """How many others in each state, or each hidden one, are within `radius`: shape (states, rows)."""

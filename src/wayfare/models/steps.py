@@ -10,6 +10,7 @@ import shapely
 from wayfare.arrays import Array, Complex, Index, run_bounds, run_starts
 from wayfare.errors import InputError
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
+from wayfare.space.locator import locate
 from wayfare.tracks.tracks import Tracks
 
 NO_REST = -1.0  # a threshold by which every step moves, even one of zero
@@ -52,7 +53,9 @@ class Steps:
     def _leaves_zones(self) -> bool:
         if self.tracks.zones is None:
             return False
-        nowhere = self.tracks.zones.locate(self.spots, slack=0.01) < 0  # tracking error makes no new zone
+        nowhere = (
+            locate(self.tracks.zones.locator(0.01), self.spots)[0] == 0
+        )  # tracking error makes no new zone
         if nowhere.all():
             raise InputError("No fix is in any zone. Check that the zones have the fixes' unit and origin.")
         return bool(nowhere.any())

@@ -81,8 +81,7 @@ class Transitions(Model):
 
     def simulator(self, view: View, values: Values) -> Rules:
         names = [_name(view.scene, state) for state in (REST, MOVE)]
-        predictor = Predictor([Intercept(), *self.terms], names, view, values, unknown=-np.inf)
-        return Rules(switch=lambda now: ndtr(np.where(now.state == REST, *predictor(now))))
+        return Rules(switch=Predictor.of([Intercept(), *self.terms], names, view, values))
 
 
 def _name(scene: Scene, state: int) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 import shapely
 from scipy.sparse.csgraph import shortest_path
 
-from wayfare.arrays import Array, Mask
+from wayfare.arrays import Array
 from wayfare.errors import InputError
 from wayfare.space.paths import Obstacles, crosses
-from wayfare.space.polygons import Shapes, depth_within, edges_of, read_polygons
+from wayfare.space.polygons import Shapes, clamp, depth_within, edges_of, read_polygons
 
 
 @dataclass(frozen=True)
@@ -35,44 +35,39 @@ class Arena:
         return float(np.hypot(right - left, top - bottom))
 
     @cached_property
-    def _edges(self) -> Array:
+    def edges(self) -> Array:
         return edges_of([self.polygon])[0]
 
     @cached_property
-    def _floor(self) -> Array:
+    def floor_edges(self) -> Array:
         """The edges a hair inside the walls, where no point is on a wall; the floor is to their left."""
         inset = self.polygon.buffer(-1e-6 * self.extent, join_style="mitre")
         return edges_of([shapely.orient_polygons(inset)])[0]
 
     def overshoot(self, xy: Array) -> Array:
         """How far each point is outside; zero or less for those inside."""
-        return -depth_within(xy, self._edges)[:, 0]
+        return -depth_within(xy, self.edges)[:, 0]
 
     def clamp(self, xy: Array) -> Array:
         """The points, with any that are on or beyond a wall moved to the nearest place inside."""
-        depth = depth_within(xy, self._floor)
-        return np.where(depth[:, :1] < 0, xy - depth[:, 1:], xy)
+        return clamp(xy, self.floor_edges)
 
     def nearest_wall(self, xy: Array) -> tuple[Array, Array]:
         """For points inside: the distance to the nearest wall, and the unit vector away from it."""
-        depth = depth_within(xy, self._edges)
+        depth = depth_within(xy, self.edges)
         return depth[:, 0], depth[:, 1:] / depth[:, :1]
-
-    def blocks(self, start: Array, end: Array) -> Mask:
-        """Whether each straight step from a point inside meets a wall."""
-        return crosses(start, end, self._edges)
 
     @cached_property
     def obstacles(self) -> Obstacles:
         """The walls that can stand between two points, and the corners that paths bend round."""
-        middles = (self._edges[:, :2] + self._edges[:, 2:]) / 2
+        middles = (self.edges[:, :2] + self.edges[:, 2:]) / 2
         within_hull = depth_within(middles, edges_of([self.polygon.convex_hull])[0])[:, 0]
-        walls = self._edges[within_hull > 1e-7 * self.extent]
+        walls = self.edges[within_hull > 1e-7 * self.extent]
 
-        heading = {(x0, y0): (x1 - x0, y1 - y0) for x0, y0, x1, y1 in self._floor}
+        heading = {(x0, y0): (x1 - x0, y1 - y0) for x0, y0, x1, y1 in self.floor_edges}
         right_turns = [
             (x1, y1)
-            for x0, y0, x1, y1 in self._floor
+            for x0, y0, x1, y1 in self.floor_edges
             if (x1 - x0) * heading[x1, y1][1] < (y1 - y0) * heading[x1, y1][0]
         ]
         corners = np.array(right_turns).reshape(-1, 2)

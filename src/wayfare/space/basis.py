@@ -4,7 +4,6 @@ Both cut the plane into pieces. On a piece, a function is a polynomial in local 
 with terms u^i v^j (i, j ≤ 2) in the order 3i + j.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,7 +14,8 @@ from scipy.sparse.csgraph import connected_components
 
 from wayfare.arrays import Array, Index
 from wayfare.errors import InputError
-from wayfare.space.polygons import choose_shape, edges_of
+from wayfare.space.locator import EVERYWHERE, Locator, locate
+from wayfare.space.polygons import edges_of
 
 MAX_CELLS = 25_000
 _BSPLINES = np.array([[0.5, -1.0, 0.5], [0.5, 1.0, -1.0], [0.0, 0.0, 0.5]])  # by 1, u, u²
@@ -35,16 +35,18 @@ class Located(NamedTuple):
         return (across[:, None] * up).reshape(9, -1)
 
 
-class Basis(ABC):
+class Basis:
     """Functions that sum to one everywhere, of which k are non-zero on any piece."""
 
     size: int
+    locator: Locator
     columns: Index  # (pieces, k): which functions
     shapes: Array  # (k, 9): their polynomials
     spacing = 1.0  # the length of a unit of u or v
 
-    @abstractmethod
-    def locate(self, xy: Array) -> Located: ...
+    def locate(self, xy: Array) -> Located:
+        """Beyond the floor, a surface keeps the value at its edge."""
+        return Located(*locate(self.locator, np.ascontiguousarray(xy, float)))
 
     def values(self, at: Located) -> Array:
         """The non-zero functions at each point: shape (k, points)."""
@@ -76,13 +78,9 @@ class Basis(ABC):
 class Indicators(Basis):
     """One constant per region. By default the whole plane is one region."""
 
-    def __init__(self, size: int = 1, region: Callable[[Array], Index] | None = None) -> None:
-        self.size, self._region = size, region
+    def __init__(self, size: int = 1, locator: Locator = EVERYWHERE) -> None:
+        self.size, self.locator = size, locator
         self.columns, self.shapes = np.arange(size)[:, None], np.eye(1, 9)
-
-    def locate(self, xy: Array) -> Located:
-        zeros = np.zeros(len(xy))
-        return Located(self._region(xy) if self._region else zeros.astype(np.int64), zeros, zeros)
 
 
 class Splines(Basis):
@@ -100,25 +98,21 @@ class Splines(Basis):
         self._origin = (low + high - self._cells * spacing) / 2
         # Rounding makes the cut the same in any unit and from any origin.
         pieces, cell = _cut(shapely.transform(floor, lambda xy: self._to_grid(xy).round(6)), *self._cells)
-        self._edges = edges_of(pieces)
-        self._first_piece = np.searchsorted(cell, np.arange(self._cells.prod() + 1))
         self._corner = np.column_stack(np.divmod(cell, self._cells[1]))
+        first_piece, (nx, ny) = np.searchsorted(cell, np.arange(self._cells.prod() + 1)), self._cells.tolist()
+        self.locator = Locator(
+            *edges_of(pieces),
+            first_piece,
+            self._corner,
+            (nx, ny),
+            tuple(self._origin.tolist()),
+            float(spacing),
+        )
         self.columns = _share_functions(pieces, self._corner)
         self.size = int(self.columns.max()) + 1
 
     def _to_grid(self, xy: Array) -> Array:
         return (xy - self._origin) / self.spacing
-
-    def locate(self, xy: Array) -> Located:
-        """Beyond the floor, the surface keeps the value at its edge."""
-        grid = np.minimum(np.maximum(self._to_grid(xy), 0), self._cells)
-        cell = np.minimum(grid.astype(np.int64), self._cells - 1) @ np.array([self._cells[1], 1])
-        first, last = self._first_piece[cell], self._first_piece[cell + 1]
-        off_floor = first == last
-        first[off_floor], last[off_floor] = 0, len(self.columns)
-        piece = choose_shape(grid, first, last, *self._edges, np.inf)
-        u, v = np.minimum(np.maximum(grid - self._corner[piece], 0), 1).T.copy()
-        return Located(piece, u, v)
 
     def adjacency(self) -> sparse.csr_array:
         """Functions are adjacent if they are side by side in the grid and share a piece."""

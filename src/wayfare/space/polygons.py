@@ -99,6 +99,17 @@ def depth_within(xy: Array, edges: Array) -> Array:
 
 
 @kernel
+def clamp(xy: Array, edges: Array) -> Array:
+    """The points, with those outside moved to the nearest place on the outline, if there is one."""
+    out = xy.copy()
+    for i in range(len(xy) if len(edges) else 0):
+        depth, dx, dy = _depth(xy[i, 0], xy[i, 1], edges, 0, len(edges))
+        if depth < 0:
+            out[i, 0], out[i, 1] = xy[i, 0] - dx, xy[i, 1] - dy
+    return out
+
+
+@kernel
 def choose_shape(xy: Array, first: Index, last: Index, edges: Array, bounds: Index, slack: float) -> Index:
     """For point i, the first of shapes first[i]:last[i] that holds it, else the nearest within `slack`.
 

@@ -7,7 +7,8 @@ import numpy as np
 import shapely
 
 from wayfare.arrays import Array, Index
-from wayfare.space.polygons import Shapes, choose_shape, edges_of, read_polygons
+from wayfare.space.locator import Locator
+from wayfare.space.polygons import Shapes, edges_of, read_polygons
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,6 @@ class Zones:
     def extent(self) -> float:
         return float(np.hypot(*np.ptp(self._edges[0][:, :2], axis=0)))
 
-    def locate(self, xy: Array, slack: float = 1e-6) -> Index:
-        """Each point's zone, else the nearest within `slack` (a share of the zones' extent), else -1."""
-        first = np.zeros(len(xy), np.int64)
-        return choose_shape(xy, first, first + len(self.names), *self._edges, slack * self.extent)
+    def locator(self, slack: float) -> Locator:
+        """A point in no zone has the nearest within `slack`, a share of the zones' extent."""
+        return Locator.among(*self._edges, slack * self.extent)

@@ -131,7 +131,7 @@ class Formula(State, abstract=True):
             ids = view.scene.ids if self.is_own(name) else [None] * len(view)
             bases[name] = values.each(prefix + name, ids, link.low, link.high, defaults.get(name))
             if terms := self.terms_of(name):
-                predictors[name] = Predictor(terms, [prefix + name], view, values, unknown=0)
+                predictors[name] = Predictor.of(terms, [prefix + name], view, values)
 
         def step(moment: Moment, rng: np.random.Generator) -> Array:
             p = {name: base[moment.who] for name, base in bases.items()}

@@ -93,22 +93,15 @@ class Hidden(Model, abstract=True):
         return {name: landscape for own in each for name, landscape in own.items()}
 
     def simulator(self, view: View, values: Values) -> Rules:
-        predictor = Predictor([Intercept(), *self.terms], self._changes, view, values, unknown=-np.inf)
+        predictor = Predictor.of([Intercept(), *self.terms], self._changes, view, values)
         weights = np.array([values.number(f"initial[{name}]", 0, default=1) for name in self.states])
         if not weights.any():
             raise InputError("Some state needs an initial probability above zero.")
-        initial = (weights / weights.sum())[:, None]
-
-        def choose(now: View) -> Array:
-            assert now.kind is not None
-            chances = logit.chances(predictor(now), len(initial))
-            return np.where(now.kind == UNKNOWN, initial, chances[now.kind, :, now.animal].T)
-
         moves = (
             with_zeros(s.stepper(view, values, f"{name}."), values, f"{name}.")
             for name, s in self.states.items()
         )
-        return Rules(moves=tuple(moves), choose=choose)
+        return Rules(moves=tuple(moves), choose=predictor, initial=weights / weights.sum())
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,16 @@ def _slope(c: Nine, u: float, v: float) -> tuple[float, float]:
 
 
 @inline
+def height_at(polynomials: Array, piece: int, u: float, v: float) -> float:
+    return _height(_load(polynomials, piece), u, v)
+
+
+@inline
+def slope_at(polynomials: Array, piece: int, u: float, v: float) -> tuple[float, float]:
+    return _slope(_load(polynomials, piece), u, v)
+
+
+@inline
 def _add_height(s: Nine, a: float, u: float, v: float) -> Nine:
     """Add `a` times the derivative of `_height` by each coefficient."""
     b, c = a * u, a * u * u

@@ -12,10 +12,11 @@ from wayfare.errors import unknown
 from wayfare.inference.parameters import Field, Funnel, Scalar
 from wayfare.inference.posterior import layout
 from wayfare.inference.priors import Gamma, LogNormal, Normal
+from wayfare.models.langevin.drift import Drift
 from wayfare.models.langevin.emission import CoreMap, Moving
 from wayfare.models.langevin.kernels import GAP
 from wayfare.models.langevin.likelihood import PerStep
-from wayfare.models.part import Moment, Stepper
+from wayfare.models.part import Stepper
 from wayfare.models.scene import UNKNOWN, Scene, View
 from wayfare.models.state import Emission, State
 from wayfare.models.steps import Steps
@@ -65,7 +66,7 @@ class Langevin(State):
         potential = self.potential.basis(scene) if self.potential else Indicators()
         if self.motility == "zone":
             levels = [f"motility[{name}]" for name in scene.zone_names]
-            return Indicators(len(levels), scene.zone), potential, levels
+            return Indicators(len(levels), scene.zone_locator), potential, levels
         return (
             self.motility.basis(scene) if isinstance(self.motility, Surface) else Indicators(),
             potential,
@@ -149,27 +150,18 @@ class Langevin(State):
             )
         push = values.number(full("wall_push"), default=0) if scene.arena and self.walls else 0
         decay = values.number(full("wall_decay"), 0) if push or full("wall_decay") in values else 0
-        dof = values.positive(full("dof")) if self.noise == "student" else None
-        corners = np.reshape(scene.floor.bounds, (2, 2))
-
-        def w(xy: Array) -> Array:
-            at = motility.locate(xy)
-            return np.exp(motility.combine(log_slowness, at, motility.values(at)))[:, None]
-
-        def step(moment: Moment, rng: np.random.Generator) -> Array:
-            _, _, now, before, step_before = moment
-            at = potential.locate(before)
-            on_floor = (corners[0] <= before) & (before <= corners[1])
-            drift = -potential.combine(hill, at, potential.slopes(at)).T * on_floor
-            if scene.arena and push:
-                gap, away = scene.arena.nearest_wall(before)
-                drift += push * np.exp(-decay * gap)[:, None] * away
-            noise = rng.standard_normal(now.shape)
-            if dof:
-                noise *= np.sqrt(dof / rng.chisquare(dof, (len(now), 1)))
-            return ((1 - beta * scene.interval) * step_before * w(before) + drift + noise) / w(now)
-
-        return step
+        return Drift(
+            motility.locator,
+            motility.polynomials(log_slowness),
+            potential.locator,
+            potential.polynomials(hill / potential.spacing),
+            scene.floor.bounds,
+            scene.arena.edges if scene.arena and push else np.empty((0, 4)),
+            1 - beta * scene.interval,
+            float(push),
+            float(decay),
+            values.positive(full("dof")) if self.noise == "student" else 0.0,
+        )
 
 
 def _wall_funnel(gap: Array, full: Callable[[str], str]) -> Funnel:

@@ -10,12 +10,12 @@ import pandas as pd
 import shapely
 from scipy import sparse
 
-from wayfare.arrays import Array
+from wayfare.arrays import Array, Index
 from wayfare.errors import InputError, require_count, require_positive, unknown
 from wayfare.inference.parameters import Autoregressive, Field
 from wayfare.models.scene import Scene, View
-from wayfare.models.steps import Steps
-from wayfare.models.terms.term import Covariate, Term, contrasted, measured
+from wayfare.models.steps import NO_REST, Steps
+from wayfare.models.terms.term import DWELL, Covariate, Sense, Term, contrasted, measured
 from wayfare.space.basis import curve
 from wayfare.space.habitat import distance_to, sample_raster
 from wayfare.space.polygons import read_shapes
@@ -77,13 +77,14 @@ class Measured(Term, abstract=True):
 
     def covariate(self, view: View) -> Covariate:
         level, distinct, _ = measured(self.measure(view))
+        return self._expanded(level, distinct[:, 0])
+
+    def _expanded(self, level: Index, values: Array) -> Covariate:
         if not self.spline:
-            return Covariate(
-                level, np.vander(distinct[:, 0] - (self.centre or 0), self.degree + 1, True)[:, 1:]
-            )
+            return Covariate(level, np.vander(values - (self.centre or 0), self.degree + 1, True)[:, 1:])
         if self.span is None:
             raise InputError(f"Simulating {self} needs its span.")
-        return Covariate(level, *curve(distinct[:, 0], *self.span, _SPLINE_PIECES))
+        return Covariate(level, *curve(values, *self.span, _SPLINE_PIECES))
 
     def random_field(self, scene: Scene, regression: str) -> Field | None:
         if not self.spline:
@@ -99,6 +100,7 @@ class Measured(Term, abstract=True):
 class Column(Measured):
     """A column of the file: numbers, or else each category against the first."""
 
+    has_sense = True
     name: str
 
     @property
@@ -141,10 +143,40 @@ class Column(Measured):
 
 
 @dataclass(frozen=True, repr=False)
+class Dwell(Measured):
+    """The logarithm of the number of steps already spent resting or moving."""
+
+    label = "dwell"
+    has_sense = True
+
+    def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
+        return Sense(DWELL), self.covariate(timetable)
+
+    def resolve(self, steps: Steps) -> Self:
+        if steps.threshold == NO_REST:
+            raise InputError(
+                "Dwell time needs an observed Rest. It cannot be a term where all states are hidden."
+            )
+        return super().resolve(steps)
+
+    def measure(self, view: View) -> Array:
+        return np.log(view.dwell)
+
+    def axis(self, view: View) -> tuple[str, Array]:
+        return self.label, view.dwell.astype(float)
+
+    def covariate(self, view: View) -> Covariate:
+        if len(view) < view.dwell.max():
+            return super().covariate(view)
+        return self._expanded(view.dwell - 1, np.log(np.arange(1.0, view.dwell.max() + 1)))
+
+
+@dataclass(frozen=True, repr=False)
 class Time(Measured):
     """The clock, as a trend. It is measured from the mean time unless `centre` is set."""
 
     label = "time"
+    has_sense = True
 
     def measure(self, view: View) -> Array:
         return view.time
@@ -160,6 +192,7 @@ class Time(Measured):
 class TimeOfDay(Term):
     """Cosines and sines of the time of day in UTC, or of the phase in another `period` of the clock."""
 
+    has_sense = True
     harmonics: int = 1
     period: float | None = None
 

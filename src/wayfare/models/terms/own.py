@@ -9,19 +9,20 @@ import pandas as pd
 from scipy import sparse
 
 from wayfare.arrays import Array
-from wayfare.errors import InputError
 from wayfare.inference.parameters import Exchangeable, Field, Scalar
 from wayfare.inference.priors import HalfNormal
 from wayfare.models.scene import Scene, View
-from wayfare.models.steps import NO_REST, Steps
+from wayfare.models.steps import Steps
 from wayfare.models.surface import Landscape, Surface
-from wayfare.models.terms.term import Covariate, Term, contrasted
+from wayfare.models.terms.term import ZONE, Covariate, Sense, Term, contrasted
 from wayfare.models.values import Values
 
 
 @dataclass(frozen=True, repr=False)
 class Intercept(Term, abstract=True):
     """Every regression has one."""
+
+    has_sense = True
 
     def labels(self, view: View) -> list[str]:
         return ["intercept"]
@@ -37,29 +38,13 @@ class Intercept(Term, abstract=True):
 
 
 @dataclass(frozen=True, repr=False)
-class Dwell(Term):
-    """The logarithm of the number of steps already spent in the state."""
-
-    def labels(self, view: View) -> list[str]:
-        return ["dwell"]
-
-    def resolve(self, steps: Steps) -> Self:
-        if steps.threshold == NO_REST:
-            raise InputError(
-                "Dwell time needs an observed Rest. It cannot be a term where all states are hidden."
-            )
-        return self
-
-    def axis(self, view: View) -> tuple[str, Array]:
-        return "dwell", view.dwell.astype(float)
-
-    def covariate(self, view: View) -> Covariate:
-        return Covariate(view.dwell - 1, np.log(np.arange(1.0, view.dwell.max() + 1))[:, None])
-
-
-@dataclass(frozen=True, repr=False)
 class Zone(Term):
     """Each zone against the first, or against elsewhere if animals go where no zone is."""
+
+    has_sense = True
+
+    def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
+        return Sense(ZONE), self.covariate(timetable)
 
     def labels(self, view: View) -> list[str]:
         return [f"zone:{name}" for name in view.scene.zone_names[1:]]
@@ -75,6 +60,8 @@ class Zone(Term):
 @dataclass(frozen=True, repr=False)
 class Animal(Term):
     """An intercept per animal, from a normal whose spread is estimated."""
+
+    has_sense = True
 
     def labels(self, view: View) -> list[str]:
         return []

@@ -136,19 +136,21 @@ class Predictor:
     Where a term is missing, its mean effect so far stands in, and before there is one, `unknown`.
     """
 
-    def __init__(
-        self, terms: Sequence[Term], names: Sequence[str], view: View, values: Values, unknown: float
-    ) -> None:
-        found = [
+    def __init__(self, active: Sequence[tuple[Term, Array]], regressions: int, unknown: float = 0.0) -> None:
+        """Each term comes with its coefficients, by regression."""
+        self.active, self._regressions, self._unknown = active, regressions, unknown
+        self._totals, self._counts = np.zeros((len(active), regressions, 1)), np.zeros(len(active))
+
+    @classmethod
+    def of(cls, terms: Sequence[Term], names: Sequence[str], view: View, values: Values) -> "Predictor":
+        found = (
             (term, np.array([term.coefficients(view, name, values) for name in names])) for term in terms
-        ]
-        self._active = [(term, coefficients) for term, coefficients in found if coefficients.any()]
-        self._totals, self._counts = np.zeros((len(found), len(names), 1)), np.zeros(len(found))
-        self._regressions, self._unknown = len(names), unknown
+        )
+        return cls([(term, coefficients) for term, coefficients in found if coefficients.any()], len(names))
 
     def __call__(self, now: View) -> Array:
         total = np.zeros((self._regressions, len(now)))
-        for i, (term, coefficients) in enumerate(self._active):
+        for i, (term, coefficients) in enumerate(self.active):
             covariate = term.covariate(now)
             known = covariate.level >= 0
             effects = covariate.effects(coefficients, covariate.level[known])

@@ -10,7 +10,7 @@ from wayfare.arrays import Array, Index
 from wayfare.errors import InputError, require_positive
 from wayfare.models.scene import View, reach
 from wayfare.models.steps import Steps
-from wayfare.models.terms.term import Covariate, Term, counted, measured
+from wayfare.models.terms.term import NEAR, NEIGHBOURS, Covariate, Sense, Term, counted, measured
 from wayfare.space.paths import path_lengths
 
 
@@ -51,11 +51,7 @@ class _Within(Social, abstract=True):
 
 def _usual_radius(steps: Steps) -> float:
     """Twice the median distance to the nearest other animal, over some 200 moments."""
-    view = steps.view
-    rows, bounds = view.moments
-    shared = np.flatnonzero(np.diff(bounds) > 1)
-    crowds = (view.xy[rows[bounds[m] : bounds[m + 1]]] for m in shared[:: max(1, len(shared) // 200)])
-    nearest = np.concatenate([[], *(KDTree(crowd).query(crowd, [2])[0][:, 0] for crowd in crowds)])
+    nearest = steps.view.nearest(200)
     return 2 * float(np.median(nearest[nearest > 0])) if nearest.any() else steps.scale
 
 
@@ -63,7 +59,13 @@ def _usual_radius(steps: Steps) -> float:
 class Neighbours(_Within):
     """How many others in `state` are within `radius`: by default twice the usual gap to the nearest."""
 
+    has_sense = True
     state: str
+
+    def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
+        hidden, state = timetable.scene.state(self.state)
+        sense = Sense(NEIGHBOURS, state, reach(self._radius()), self.through_walls, hidden)
+        return sense, counted(np.arange(len(timetable.scene.ids)))
 
     def labels(self, view: View) -> list[str]:
         return [f"neighbours:{self.state}"]
@@ -111,6 +113,12 @@ class _Focal(Social, abstract=True):
 @dataclass(frozen=True, repr=False)
 class Near(_Focal, _Within):
     """One within `radius` of the focal animal, and otherwise zero, as it is for that animal itself."""
+
+    has_sense = True
+
+    def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
+        sense = Sense(NEAR, timetable.scene.animal(self.focal), reach(self._radius()), self.through_walls)
+        return sense, counted(np.arange(2))
 
     def labels(self, view: View) -> list[str]:
         return [f"near:{self.focal}"]

@@ -42,6 +42,19 @@ class Covariate(NamedTuple):
         return (self.values[levels] * coefficients[:, self.column_table()[levels]]).sum(axis=2)
 
 
+SCHEDULED, DWELL, ZONE, NEIGHBOURS, NEAR = range(5)
+
+
+class Sense(NamedTuple):
+    """One of the things that a compiled simulation knows of an animal, as a level of a covariate."""
+
+    kind: int = SCHEDULED  # by the animal and the tick alone
+    which: int = 0  # the neighbours' state, or the focal animal
+    radius: float = 0.0
+    through_walls: bool = False
+    hidden: bool = False  # whether that state is
+
+
 def counted(count: Index) -> Covariate:
     return Covariate(count, np.arange(count.max(initial=0) + 1.0)[:, None])
 
@@ -61,6 +74,7 @@ class Term(Part, ABC, abstract=True):
     """A covariate. `regression` is a name such as rest->move."""
 
     social: ClassVar[bool] = False  # whether it reads other animals, and so must beat its null
+    has_sense: ClassVar[bool] = False  # if not, a simulation asks for its covariate at every tick
 
     @abstractmethod
     def covariate(self, view: View) -> Covariate: ...
@@ -68,6 +82,10 @@ class Term(Part, ABC, abstract=True):
     @abstractmethod
     def labels(self, view: View) -> list[str]:
         """One for each coefficient, unless they form a field."""
+
+    def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
+        """What it reads in a simulation, and its values at each level of that."""
+        return Sense(), self.covariate(timetable)
 
     def unit(self, steps: Steps) -> str:
         """Of its first coefficient. If it has one, its columns are the powers of one measurement."""

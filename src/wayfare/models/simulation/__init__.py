@@ -1,0 +1,1 @@
+"""Stepping a group of animals forward under a model's rules."""

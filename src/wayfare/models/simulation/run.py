@@ -1,0 +1,164 @@
+"""The loop over time. It is compiled whole if every rule is, and otherwise runs in Python between kernels."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from wayfare.arrays import Array, Index
+from wayfare.compiling import bound, kernel
+from wayfare.models.langevin.drift import Drift, drift_steps
+from wayfare.models.part import NO_DOOR, Moment, Rules, Stepper
+from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
+from wayfare.models.simulation.crowd import Crowd, World, decide, enter, move, record
+from wayfare.models.simulation.senses import Senses, predict
+from wayfare.models.simulation.timetable import Timetable
+from wayfare.models.terms.regression import Predictor
+from wayfare.models.terms.term import Term
+from wayfare.space.paths import crosses
+
+_REDRAWS = 20  # of a step that meets a wall, before it is halved until it does not
+
+
+def first_view(scene: Scene, timetable: Timetable) -> View:
+    """The animals where they first enter, or else in the middle of the floor."""
+    crowd = Crowd.of(len(scene.ids))
+    places = timetable.places[
+        timetable.entry[(timetable.entry >= 0).argmax(axis=0), np.arange(len(scene.ids))]
+    ]
+    crowd.now[:] = np.where(np.isnan(places), scene.floor.representative_point().coords[0], places)
+    return _view(scene, timetable, crowd, 0)
+
+
+def _view(scene: Scene, timetable: Timetable, crowd: Crowd, tick: int) -> View:
+    n = len(crowd.xy)
+    return View(
+        scene=scene,
+        animal=(each := np.arange(n)),
+        time=timetable.time[tick],
+        tick=np.zeros(n, np.int64),
+        state=crowd.state,
+        inside=crowd.inside,
+        dwell=crowd.dwell,
+        spot=each,
+        spots=crowd.now,
+        columns={name: column[tick * n : (tick + 1) * n] for name, column in timetable.columns.items()},
+        kind=crowd.kind,
+    )
+
+
+def run(
+    scene: Scene, timetable: Timetable, rules: Rules, hard_walls: bool, rng: np.random.Generator
+) -> tuple[Array, Index]:
+    """Positions, (animals, ticks, 2), NaN while outside or untracked; and the state of the step from each.
+
+    A state is 0 for rest, then the kinds of moving, or UNKNOWN.
+    """
+    (ticks, n), moves, nowhere = timetable.entry.shape, rules.moves or (), np.empty((0, 4))
+    world = World(
+        floor=scene.arena.floor_edges if scene.arena else nowhere,
+        walls=scene.arena.edges if scene.arena and hard_walls else nowhere,
+        obstacles=scene.obstacles(),
+        door=rules.door or NO_DOOR,
+        switches=rules.switch is not None,
+        initial=np.ones(len(moves)) if rules.initial is None else rules.initial,
+    )
+    regressions, whole = 2 + len(moves) * (len(moves) - 1), timetable.view(scene)
+    terms: dict[Term, Array] = {}
+    for predictor, rows in ((rules.switch, slice(2)), (rules.choose, slice(2, None))):
+        for term, own in predictor.active if predictor else ():
+            terms.setdefault(term, np.zeros((regressions, own.shape[1])))[rows] = own
+    others = Predictor(
+        [(term, own) for term, own in terms.items() if not term.has_sense], regressions, -np.inf
+    )
+    senses = Senses.of([(term, own) for term, own in terms.items() if term.has_sense], whole, regressions)
+
+    crowd, path, states = Crowd.of(n), np.empty((n, ticks, 2)), np.full((n, ticks), UNKNOWN, np.int8)
+    crowd.now[:] = first_view(scene, timetable).spots
+    entries = timetable.entry, np.ascontiguousarray(timetable.places), timetable.first_states
+    if moves and all(isinstance(stepper, Drift) for stepper in moves) and not (rules.rest or others.active):
+        drifts = moves + moves[:1] * (-len(moves) % 4)  # each length of tuple is compiled anew
+        _compiled_loop(crowd, world, senses, drifts, *entries, path, states, rng)
+    else:
+        view = partial(_view, scene, timetable, crowd)
+        _python_loop(crowd, world, senses, (rules.rest, *moves), others, view, entries, path, states, rng)
+    return path, states
+
+
+@kernel
+def _compiled_loop(
+    crowd: Crowd,
+    world: World,
+    senses: Senses,
+    drifts: Any,
+    entry: Index,
+    places: Array,
+    first_states: Index,
+    path: Array,
+    states: Index,
+    rng: np.random.Generator,
+) -> None:
+    for tick in range(len(entry)):
+        enter(crowd, world, entry[tick], places, first_states)
+        record(crowd, tick, path, states)
+        decide(crowd, world, predict(crowd, world, senses, tick), rng)
+        step = np.zeros((len(crowd.xy), 2))
+        for kind in range(len(world.initial)):
+            who, tries = np.flatnonzero(crowd.next_kind == kind), 0
+            while len(who):
+                drawn = drift_steps(drifts[kind], who, crowd.now, crowd.before, crowd.last_step, rng)
+                who, tries = _keep_clear(crowd.now, world.walls, who, drawn, step, tries), tries + 1
+        move(crowd, world, step, rng)
+
+
+def _python_loop(
+    crowd: Crowd,
+    world: World,
+    senses: Senses,
+    steppers: tuple[Stepper | None, ...],
+    others: Predictor,
+    view_at: Callable[[int], View],
+    entries: tuple[Index, Array, Index],
+    path: Array,
+    states: Index,
+    rng: np.random.Generator,
+) -> None:
+    entering, recording, predicting, deciding, moving = map(bound, (enter, record, predict, decide, move))
+    for tick, entry in enumerate(entries[0]):
+        entering(crowd, world, entry, *entries[1:])
+        recording(crowd, tick, path, states)
+        view, predictors = view_at(tick), predicting(crowd, world, senses, tick)
+        if others.active:
+            predictors += others(view).T
+        deciding(crowd, world, predictors, rng)
+        step, code = (
+            np.zeros((len(entry), 2)),
+            np.where(crowd.next_state == MOVE, crowd.next_kind + 1, crowd.next_state),
+        )
+        for state, stepper in enumerate(steppers, REST):
+            who, tries = (code == state).nonzero()[0], 0
+            while stepper and len(who):
+                drawn = stepper(
+                    Moment(view, who, crowd.now[who], crowd.before[who], crowd.last_step[who]), rng
+                )
+                who, tries = (
+                    _keep_clear(crowd.now, world.walls, who, np.ascontiguousarray(drawn), step, tries),
+                    tries + 1,
+                )
+        moving(crowd, world, step, rng)
+
+
+@kernel
+def _keep_clear(now: Array, walls: Array, who: Index, drawn: Array, step: Array, tries: int) -> Index:
+    """Put the drawn steps in `step`, and return the animals whose steps met a wall and must be drawn again."""
+    start = now[who]
+    blocked = crosses(start, start + drawn, walls)
+    while tries >= _REDRAWS and blocked.any():
+        for k in range(len(who)):
+            for axis in range(2):
+                drawn[k, axis] /= 1 + blocked[k]
+        blocked = crosses(start, start + drawn, walls)
+    for k in range(len(who)):
+        step[who[k], 0], step[who[k], 1] = drawn[k, 0], drawn[k, 1]
+    return who[blocked]
