@@ -14,7 +14,9 @@ from wayfare.cli.options import Json, grouped, panel, point
 if TYPE_CHECKING:
     from wayfare.api import Tracks
 
-_reading, _space = panel("Reading the file"), panel("Space")
+_reading, _video = panel("Reading the file"), panel("Video")
+_thinning, _space = panel("Thinning"), panel("Space")
+_SHOWN = 100  # animals
 
 
 @dataclass
@@ -27,7 +29,12 @@ class Space:
 
 @dataclass
 class Source:
-    file: Annotated[Path, typer.Argument(help="A CSV file of fixes, which may be gzipped.")]
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            help="Files or folders of fixes: tables, GPX or a video tracker's output.", metavar="FILE..."
+        ),
+    ]
     id: Annotated[str | None, _reading("The column of animal IDs.", "--id")] = None
     time: Annotated[str | None, _reading("The column of times.", "--time")] = None
     x: Annotated[str | None, _reading("The column of x.", "--x")] = None
@@ -37,16 +44,43 @@ class Source:
     day_first: Annotated[
         bool | None, _reading("The order in dates like 03/04/2022.", "--day-first/--month-first")
     ] = None
+    timezone: Annotated[
+        str | None,
+        _reading("The zone of times without an offset, such as Europe/Oslo or +02:00; by default UTC."),
+    ] = None
+    degrees: Annotated[
+        bool | None, _reading("Whether x and y are longitude and latitude.", "--degrees/--planar")
+    ] = None
+    decimal: Annotated[str | None, _reading("The decimal mark, . or , where the numbers leave it open.")] = (
+        None
+    )
+    encoding: Annotated[str | None, _reading("The text encoding, such as cp1251.")] = None
+    sheet: Annotated[str | None, _reading("The workbook's sheet; by default all that have fixes.")] = None
+    part: Annotated[str | None, _video("The body part to follow; by default one near the middle.")] = None
+    min_confidence: Annotated[float | None, _video("Drop positions that the tracker scored lower.")] = None
+    fps: Annotated[float | None, _video("Frames per second.")] = None
+    scale: Annotated[float | None, _video("The length of a pixel; name its unit with --unit.")] = None
+    y_down: Annotated[
+        bool | None, _video("Whether y grows downwards, as in an image.", "--y-down/--y-up")
+    ] = None
+    max_speed: Annotated[
+        float | None, _thinning("Drop fixes that need a higher speed, in the data's units: m/s for GPS.")
+    ] = None
+    resample: Annotated[str | None, _thinning("Keep one fix per step, such as 4h or 10.", metavar="STEP")] = (
+        None
+    )
     tolerance: Annotated[float, _reading("How far from the interval a step may be, as a share of it.")] = 0.1
     max_missed: Annotated[int, _reading("How many fixes in a row a burst may miss.")] = 3
 
     def paths(self) -> list[Path]:
         """The inputs, which no output may replace."""
-        return [self.file]
+        from wayfare.tracks.sources import files_in
+
+        return [file for path in self.files for file in files_in(path)]
 
     def read(self, space: Space) -> "Tracks":
         options: dict[str, Any] = vars(self) | vars(space) | {"outside": point("--outside", space.outside)}
-        return wf.read(options.pop("file"), **options)
+        return wf.read(options.pop("files"), **options)
 
 
 @grouped
@@ -59,6 +93,7 @@ def inspect(source: Source, space: Space, as_json: Json = False) -> None:
 def _inspection(facts: dict[str, Any]) -> str:
     animals = facts["animals"]
     rows = {
+        "Format": facts["format"] + ", with y downwards" * facts["y_down"],
         "Animals": f"{len(animals):,}: {', '.join(animals[:10])}{', ...' * (len(animals) > 10)}",
         "Fixes": f"{facts['fixes']:,}"
         + f", of which {facts['outside']:,} are outside" * bool(facts["outside"]),
@@ -73,5 +108,52 @@ def _inspection(facts: dict[str, Any]) -> str:
         facts["unit"] == "L" or facts["time_unit"] == "T"
     )
     return lines(
-        aligned([list(row) for row in rows.items()], {0, 1}), *map(paragraph, units + facts["notes"])
+        aligned([list(row) for row in rows.items()], {0, 1}),
+        "",
+        *_per_animal(facts),
+        *_jumps(facts),
+        *map(paragraph, units + facts["notes"]),
+    ).rstrip()
+
+
+def _per_animal(facts: dict[str, Any]) -> list[str]:
+    def span(value: float | None) -> str:
+        if value is None:
+            return "-"
+        larger = (("d", 86400), ("h", 3600), ("min", 60)) if facts["time_unit"] == "s" else ()
+        unit, size = next((pair for pair in larger if value >= pair[1]), (facts["time_unit"], 1))
+        return f"{value / size:.4g} {unit}"
+
+    header = ["Animal", "Fixes", "First", "Last", "Interval", "Gaps", "Longest", "Bursts"]
+    rows = [
+        [
+            lines(name).replace("\n", " "),
+            f"{own['fixes']:,}",
+            *(
+                f"{time:.8g}" if isinstance(time, float) else time
+                for time in (own["first_time"], own["last_time"])
+            ),
+            span(own["interval"]),
+            f"{own['gaps']:,}",
+            span(own["longest_interval"] if own["gaps"] else None),
+            f"{own['bursts']:,}",
+        ]
+        for name, own in facts["per_animal"].items()
+    ]
+    more = [f"... and {len(rows) - _SHOWN:,} more; --json lists all."] * (len(rows) > _SHOWN)
+    return [aligned([header, *rows[:_SHOWN]], {0}), *more, ""]
+
+
+def _jumps(facts: dict[str, Any]) -> list[str]:
+    if not facts["jumps"]:
+        return []
+    unit, per = facts["unit"], facts["time_unit"]
+    worst = (
+        "  {animal} at {time}: {distance:.6g} {0}, at {speed:.4g} {0}/{1}".format(unit, per, **jump)
+        for jump in facts["worst_jumps"][:5]
     )
+    return [
+        f"Implausible jumps: {facts['jumps']:,}. If they are errors, drop them with --max-speed.",
+        *worst,
+        "",
+    ]

@@ -1,87 +1,168 @@
 """Which column is which."""
 
 import re
-from collections.abc import Iterable, Mapping
 
-from wayfare.errors import InputError, unknown
+import pandas as pd
 
-# The names of each role, best first, without case, punctuation or a unit in brackets.
-_NAMES = {
-    "id": "individuallocalidentifier animalid animal individualid individual id "
-    "trackid track collarid collar tagid tag",
-    "time": "timestamp datetime time t timeutc utctime gmt seconds",
-    "date": "date dateutc utcdate",
-    "frame": "frame",
-    "lon": "locationlong longitude lon long lng",
-    "lat": "locationlat latitude lat",
-    "x": "x easting utmeasting",
-    "y": "y northing utmnorthing",
+from wayfare.errors import InputError
+from wayfare.tracks.cells import mostly, sample
+from wayfare.tracks.names import bare, candidates, pick, plain, rank, words
+from wayfare.tracks.options import Options
+from wayfare.tracks.table import NoFixes, Table
+
+NUMBER = r"[-+]?[\d\s,.']*\d\.?([eE][-+]?\d+)?"
+_TIME_OF_DAY = r"(18\d\d\S+[ T]|1900-01-0\d[ T])?\d+(:\d.*| ?[AaPp]\.?[Mm]\.?)"  # spreadsheets add day zero
+_CALENDAR = {
+    "year": "year|yr",
+    "month": "month",
+    "day": "day",
+    "day of year": "julianday|julian|doy|yday|dayofyear",
+    "hour": "hours?|hr",
+    "minute": "minutes?|min",
+    "second": "seconds?|sec",
 }
+_NOT_ANIMALS = "study|sensor|group|burst|event|fix|sat|zone|site|habitat|type|status|trial|arena|video|state"
 
 
-def plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+def find_roles(table: Table, options: Options) -> dict[str, str]:
+    """Map roles to columns: id; x, y or lon, lat; and time, date or the parts of a date."""
+    frame, known = table.frame, dict(table.roles)
+    for role in ("id", "time", "x", "y"):
+        if (wanted := getattr(options, role)) is not None and (wanted or role in ("id", "time")):
+            known[role] = pick(frame, wanted) if wanted else None
+    rest = frame[[name for name in frame if name not in known.values()]]
+    place = _place(rest, known, table.degrees if options.degrees is None else options.degrees)
+    animal = known["id"] if "id" in known else _animal(rest, table.animal is not None)
+    return ({"id": animal} if animal else {}) | _clock(frame, rest, known) | place
 
 
-def _matches(header: Iterable[str], wanted: str) -> list[str]:
-    """The columns called `wanted`: exactly, else but for case and punctuation, else but for a unit too."""
-    header = list(header)
-    return (
-        [name for name in header if name == wanted]
-        or [name for name in header if plain(name) == plain(wanted)]
-        or [name for name in header if plain(re.sub(r"[(\[].*?[)\]]", "", name)) == plain(wanted)]
-    )
+def filled(frame: pd.DataFrame, role: str) -> list[str]:
+    """The columns that could have the role, best first, but for empty ones if there are others."""
+    names = candidates(frame, role)
+    return [name for name in names if len(names) == 1 or len(sample(frame[name]))] or names[:1]
 
 
-def _only(header: list[str], candidates: Iterable[str], role: str) -> str | None:
-    for candidate in candidates:
-        matches = _matches(header, candidate)
-        if len(matches) > 1:
+def _best(frame: pd.DataFrame, names: list[str], role: str) -> str | None:
+    for other in names[1:]:
+        if bare(other) == bare(names[0]) and not frame[other].equals(frame[names[0]]):
+            flag = {"lon": "x", "lat": "y"}.get(role, role)
             raise InputError(
-                f"The columns {' and '.join(map(repr, matches))} could each be {role}. Rename one."
+                f"The columns {names[0]!r} and {other!r} could each be {role}. Name one with --{flag}."
             )
-        if matches:
-            return matches[0]
+    return names[0] if names else None
+
+
+def _place(frame: pd.DataFrame, known: dict[str, str | None], degrees: bool | None) -> dict[str, str]:
+    x, y = known.get("x"), known.get("y")
+    if not (x and y):
+        pairs = [
+            pair for pair in (("lon", "lat"), ("x", "y")) if all(candidates(frame, role) for role in pair)
+        ]
+        if not pairs:
+            raise NoFixes(
+                f"Found no coordinates among the columns {list(frame)[:40]}. Name them with --x and --y."
+            )
+        pair = next((pair for pair in pairs if len(sample(frame[filled(frame, pair[0])[0]]))), pairs[0])
+        x, y = (str(_best(frame, filled(frame, role), role)) for role in pair)
+    axes = {_axis(x): x, _axis(y): y}
+    if set(axes) == {"lon", "lat"} and degrees is not False:
+        return {role: axes[role] for role in ("lon", "lat")}
+    return {"lon": x, "lat": y} if degrees else {"x": x, "y": y}
+
+
+def _axis(name: str) -> str:
+    """Whether a heading speaks of longitude or of latitude, as 'argos.lat1' does."""
+    spoken = [name, *(word.rstrip("0123456789") for word in words(name))]
+    return next((role for role in ("lon", "lat") if any(rank(word, role) is not None for word in spoken)), "")
+
+
+def _animal(frame: pd.DataFrame, named_elsewhere: bool) -> str | None:
+    names = filled(frame, "id")
+    if names[1:] and plain(names[0]) == "id" and frame[names[0]].is_unique and not frame[names[1]].is_unique:
+        names = names[1:]  # this 'id' only numbers the rows
+    if names and (len(sample(frame[names[0]])) or plain(names[0]) != "animalid"):
+        return _best(frame, names, "id")
+    for name in () if named_elsewhere else frame:
+        if words(name)[-1:] == ["id"] and not re.search(_NOT_ANIMALS, plain(name)):
+            some = sample(frame[name])
+            if 1 < some.nunique() <= len(some) / 2:
+                raise InputError(
+                    f"Cannot tell whether the column {name!r} holds animal IDs. "
+                    "Name it with --id, or give --id '' if there is one animal."
+                )
     return None
 
 
-def role_of(name: str) -> str | None:
-    return next((role for role, names in _NAMES.items() if _only([name], names.split(), role)), None)
+def kind_of(column: pd.Series) -> str:
+    """Whether a time column holds a 'number', a 'clock' (a time of day), a 'date' or a whole 'moment'."""
+    some = sample(column)
+    if pd.api.types.is_timedelta64_dtype(column) or mostly(some, _TIME_OF_DAY):
+        return "clock"
+    if mostly(some, NUMBER) and not mostly(some, r"\d+\.\d\d?\.(\d\d?|\d{4})"):
+        return "number"
+    return "moment" if some.str.contains(r"\d:\d|\dT\d").any() else "date"
 
 
-def find_roles(header: list[str], named: Mapping[str, str | None]) -> dict[str, str]:
-    """Map roles (id, time, date, and x, y or lon, lat) to columns. Those in `named` win."""
-    roles = {}
-    for role, wanted in named.items():
-        if wanted:
-            if not (column := _only(header, [wanted], role)):
-                raise unknown("column", wanted, header)
-            roles[role] = column
-    if ("x" in roles) != ("y" in roles):
-        raise InputError("Name both the x and the y column, or neither.")
-    rest = [name for name in header if name not in roles.values()]
-    found = {role: _only(rest, names.split(), role) for role, names in _NAMES.items()}
+def _zone(name: str) -> int:
+    """0 for UTC, 2 for local time, and 1 if the heading does not say."""
+    return 2 if re.search("local|lmt", plain(name)) else 0 if re.search("utc|gmt", plain(name)) else 1
 
-    if "x" in roles:
-        degrees = {role_of(roles[axis]): roles[axis] for axis in "xy"}
-        if set(degrees) == {"lon", "lat"}:
-            del roles["x"], roles["y"]
-            roles |= {str(role): column for role, column in degrees.items()}
-    else:
-        pair = next((pair for pair in (("lon", "lat"), ("x", "y")) if all(found[r] for r in pair)), None)
-        if pair is None:
-            raise InputError(f"Found no coordinates among the columns {header}. Name them with --x and --y.")
-        roles |= {role: str(found[role]) for role in pair}
-    found["time"] = found["time"] or (None if found["date"] else found["frame"])
-    declined = {role for role, wanted in named.items() if wanted == ""}
-    if "time" in declined:
-        declined.add("date")
-    chosen = (role for role in ("id", "time", "date") if found[role] and role not in declined)
-    roles = {role: str(found[role]) for role in chosen} | roles
-    likely = [name for name in rest if re.search("time|date", plain(name))]
-    if likely and named.get("time") is None and not {"time", "date"} & roles.keys():
+
+def _clock(frame: pd.DataFrame, rest: pd.DataFrame, known: dict[str, str | None]) -> dict[str, str]:
+    stated = known.get("time")
+    if "time" in known and not stated:
+        return {}
+    kinds = {name: kind_of(frame[name]) for name in [*filled(rest, "time"), *([stated] if stated else [])]}
+    dates = [name for name in kinds if "date" in bare(name) and "time" not in bare(name)]
+    dates += [name for name in kinds if kinds[name] == "date" and name not in dates]
+
+    def merit(name: str) -> tuple[int, ...]:
+        """Whole moments come first; then UTC, and then the time of the fix itself."""
+        whole = kinds[name] == "moment" or (kinds[name] == "clock" and bool(dates))
+        lesser = 0 if whole else 2 if name in dates else 3 if plain(name) == "fixtime" else 1
+        own = 0 if re.search("fix|gps", plain(name)) else 1 if "acq" in plain(name) else 2
+        return lesser, _zone(name), own, name in dates, rank(name, "time") or 0, "stamp" not in plain(name)
+
+    order = sorted(kinds, key=merit)
+    best = stated or _best(frame, [name for name in order if merit(name) == merit(order[0])], "time")
+    if not stated and (best is None or merit(best)[0]):
+        parts = {
+            role: name
+            for role, pattern in _CALENDAR.items()
+            for name in rest
+            if re.fullmatch(pattern, bare(name))
+        }
+        if "year" in parts and parts.keys() & {"day", "day of year"} and ("hour" in parts or best is None):
+            return parts
+        if dates and "hour" in parts and (best in dates or plain(str(best)) == "fixtime"):
+            return {"date": min(dates, key=merit)} | {
+                r: parts[r] for r in ("hour", "minute", "second") if r in parts
+            }
+    if best is None:
+        return _no_clock(rest)
+    if best in dates:  # even if it was named, its time of day is in the column of the same name
+        twin = [name for name in frame if plain(name) == plain(best).replace("date", "time") != plain(best)]
+        return {"date": best} | ({"time": twin[0]} if twin and kind_of(frame[twin[0]]) == "clock" else {})
+    if kinds[best] != "moment":
+        dates = [
+            name for name in frame if plain(name) == plain(best).replace("time", "date") != plain(best)
+        ] or [name for name in sorted(dates, key=merit) if {_zone(name), _zone(best)} != {0, 2}]
+        return ({"date": dates[0]} if dates else {}) | {"time": best}
+    return {"time": best}
+
+
+def _no_clock(frame: pd.DataFrame) -> dict[str, str]:
+    if frames := candidates(frame, "frame"):
+        return {"time": frames[0]}
+    likely = [
+        name
+        for name in frame
+        if re.search("time|date", plain(name))
+        or mostly(sample(frame[name], 100), r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T]\d+:.*)?")
+    ]
+    if likely:
         raise InputError(
             f"Cannot tell whether one of the columns {likely} is the time of the fix. "
             "Name it with --time, or give --time '' if rows are consecutive steps."
         )
-    return roles
+    return {}

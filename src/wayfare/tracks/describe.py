@@ -6,14 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wayfare.arrays import distinct_rows, run_bounds
-from wayfare.tracks.columns import plain
+from wayfare.arrays import Array, Index, distinct_rows, run_bounds, run_starts
+from wayfare.tracks.cells import MISSING
+from wayfare.tracks.dates import DAY
+from wayfare.tracks.names import plain
+from wayfare.tracks.projection import unproject
 from wayfare.tracks.tracks import Tracks
+
+_JUMP = 10  # times the 98th percentile of the animal's steps
+_FASTEST = 100  # m/s
 
 
 def inspect(tracks: Tracks) -> dict[str, Any]:
     """What was kept, what was dropped and why, and how the fixes are spaced. Values are plain JSON types."""
-    schedule = tracks.schedule
+    schedule, gap = tracks.schedule, np.diff(tracks.time, prepend=np.nan)
+    if tracks.clock == "dates":  # in fixes, or in days across a gap
+        gap = np.maximum(1, gap / DAY)
+    gap[run_starts(tracks.animal)] = np.nan
+    speed = tracks.distance / gap
+    jumps = _jumps(tracks, speed)
     return {
         "animals": list(tracks.ids),
         "fixes": len(tracks),
@@ -27,10 +38,73 @@ def inspect(tracks: Tracks) -> dict[str, Any]:
         "steps": int((schedule.follows & ~np.isnan(tracks.distance)).sum()),
         "max_step": float(np.nanmax(tracks.distance, initial=0)),
         "unit": tracks.unit,
+        "y_down": tracks.y_down,
+        "format": tracks.source_format,
         "columns": dict(tracks.source_columns),
         "covariates": list(tracks.columns),
+        "per_animal": _per_animal(tracks, gap),
+        "jumps": len(jumps),
+        "worst_jumps": [
+            {
+                "animal": tracks.ids[tracks.animal[i]],
+                "time": _moment(tracks, tracks.time[i]),
+                "distance": float(tracks.distance[i]),
+                "speed": float(speed[i]),
+            }
+            for i in jumps[:10]
+        ],
         "notes": remarks(tracks),
     }
+
+
+def _per_animal(tracks: Tracks, gap: Array) -> dict[str, dict[str, Any]]:
+    """An animal's interval is its median one, and a gap is over half as long again."""
+    bounds = run_bounds(tracks.animal)
+    starts, animal = bounds[:-1], tracks.animal
+    interval = pd.Series(gap).groupby(animal).transform("median").to_numpy()
+    seen = np.flatnonzero(tracks.inside)
+    seen = seen[run_starts(animal[seen])]
+    places = unproject(tracks.xy[seen], tracks.projection).round(9) if tracks.projection else tracks.xy[seen]
+    first = dict(zip(animal[seen].tolist(), places.tolist(), strict=True))
+
+    def known(values: Array) -> list[float | None]:
+        return [None if np.isnan(value) else float(f"{value:.9g}") for value in values]
+
+    columns = {
+        "fixes": np.diff(bounds).tolist(),
+        "first_time": [_moment(tracks, time) for time in tracks.time[starts]],
+        "last_time": [_moment(tracks, time) for time in tracks.time[bounds[1:] - 1]],
+        "first_position": [first.get(i) for i in animal[starts].tolist()],
+        "interval": known(interval[starts]),
+        "gaps": np.add.reduceat(gap > 1.5 * interval, starts).tolist(),
+        "longest_interval": known(np.fmax.reduceat(gap, starts)),
+        "bursts": np.add.reduceat(tracks.schedule.elapsed == 0, starts).tolist(),
+        "max_step": known(np.fmax.reduceat(tracks.distance, starts)),
+    }
+    return {
+        tracks.ids[i]: dict(zip(columns, row, strict=True))
+        for i, *row in zip(animal[starts], *columns.values(), strict=True)
+    }
+
+
+def _jumps(tracks: Tracks, speed: Array) -> Index:
+    """The fixes that end an implausible step, fastest first.
+
+    Such a step is many times as fast and as long as the animal's brisk ones, or faster than any bird.
+    """
+    found = []
+    for rows in np.split(np.arange(len(tracks)), run_bounds(tracks.animal)[1:-1]):
+        rows = rows[speed[rows] > 0]
+        if len(rows) >= 5:
+            brisk = min(int(0.98 * len(rows)), len(rows) - 3)  # a spike is two steps
+            fast, long = (
+                v > _JUMP * np.partition(v, brisk)[brisk] for v in (speed[rows], tracks.distance[rows])
+            )
+            found.append(rows[fast & long])
+    if tracks.projection and tracks.time_unit == "s":
+        found.append(np.flatnonzero((speed > _FASTEST) & (tracks.distance > 10 * _FASTEST)))
+    rows = np.unique(np.concatenate([np.zeros(0, int), *found]))
+    return rows[np.argsort(-speed[rows], kind="stable")]
 
 
 def _moment(tracks: Tracks, time: float) -> str | float:
@@ -64,6 +138,8 @@ def remarks(tracks: Tracks) -> list[str]:
         notes.append(
             f"The IDs {twins[:6]} differ only in case or punctuation, and are taken as different animals."
         )
+    if missing := [name for name in tracks.ids if name in MISSING]:
+        notes.append(f"The IDs {missing} are taken as animals. If they mark unknown ones, empty those cells.")
     if tracks.outside and tracks.inside.all():
         notes.append("No fix is at the outside marker, {:.10g},{:.10g}.".format(*tracks.outside))
     if tracks.outside is None and len(tracks.ids) > 1:

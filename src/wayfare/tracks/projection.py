@@ -1,34 +1,68 @@
-"""From longitude and latitude to metres."""
+"""From longitude and latitude to metres, and back."""
 
 import numpy as np
 import shapely
 
-from wayfare.arrays import Array
+from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError
+from wayfare.tracks.interpolation import interpolated
+
+FLAT_WITHIN = 100e3  # metres from the centre, inside which the map stretches no step by more than 0.005%
+_MANY, _EXACT_TO = 100_000, 1e-5  # so many fixes are projected through a polynomial, true to so many metres
 
 
 def centred_on(degrees: Array) -> str:
     """An azimuthal equidistant projection round the fixes' mean direction, so the dateline is no edge."""
-    lon, lat = np.radians(degrees).T
+    lon, lat = np.radians(degrees[:: len(degrees) // _MANY + 1]).T
     x, y, z = (np.cos(lat) * np.cos(lon)).mean(), (np.cos(lat) * np.sin(lon)).mean(), np.sin(lat).mean()
     centre = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
     return f"+proj=aeqd +lon_0={centre[0]:.6f} +lat_0={centre[1]:.6f} +datum=WGS84 +units=m"
 
 
+def out_of_range(degrees: Array) -> Mask:
+    lon, lat = degrees.T
+    return (lon < -180) | (lon > 360) | (lat < -90) | (lat > 90)
+
+
 def check_degrees(degrees: Array, what: str) -> None:
-    wrong = (np.abs(degrees[:, 0] - 90) > 270) | (np.abs(degrees[:, 1]) > 90)
-    if wrong.any():
+    if (wrong := out_of_range(degrees)).any():
         lon, lat = degrees[wrong][0]
         raise InputError(
             f"Found longitude/latitude out of range in {what}: {lon:.10g}, {lat:.10g}. "
-            "If these are planar coordinates, call the columns x and y."
+            "If these are planar coordinates, give --planar. If the two are swapped, swap their headings."
         )
 
 
 def project(degrees: Array, projection: str) -> Array:
     import pyproj
 
-    return np.column_stack(pyproj.Proj(projection)(degrees[:, 0], degrees[:, 1]))
+    proj = pyproj.Proj(projection)
+    if len(degrees) >= _MANY:
+        lon, lat = degrees[:, 0].copy(), degrees[:, 1].copy()
+        if np.ptp(lon) > 180:  # across the dateline, or across 0 in 0 to 360
+            lon -= 360 * np.rint((lon - lon[0]) / 360)
+        if (xy := interpolated(proj, lon, lat, _EXACT_TO)) is not None:
+            return xy
+    return np.column_stack(proj(degrees[:, 0], degrees[:, 1]))
+
+
+def unproject(xy: Array, projection: str) -> Array:
+    """Longitude and latitude; NaN stays NaN."""
+    import pyproj
+
+    degrees = np.column_stack(pyproj.Proj(projection)(xy[:, 0], xy[:, 1], inverse=True))
+    return np.where(np.isfinite(degrees), degrees, np.nan)
+
+
+def geodesics(start: Array, end: Array) -> tuple[Array, Array, Array]:
+    """Between degrees: metres, and the compass headings in radians on leaving and on arriving."""
+    import pyproj
+
+    earth = pyproj.Geod(ellps="WGS84")
+    leaving, arriving, length = earth.inv(
+        start[:, 0], start[:, 1], end[:, 0], end[:, 1], return_back_azimuth=False
+    )
+    return length, np.radians(leaving), np.radians(arriving)
 
 
 def project_shape(shape: shapely.Geometry, projection: str) -> shapely.Geometry:

@@ -1,29 +1,36 @@
-"""From a file or a DataFrame to `Tracks`."""
+"""From files or frames to `Tracks`."""
 
-import unicodedata
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 
-from wayfare.arrays import Array, Index, Mask, run_starts
-from wayfare.errors import InputError
-from wayfare.files import PathLike
+from wayfare.arrays import Array, Index, Mask, run_bounds, run_starts
+from wayfare.errors import InputError, require_positive
 from wayfare.space.arena import Arena
 from wayfare.space.polygons import Shapes
 from wayfare.space.zones import Zones
-from wayfare.tracks.columns import find_roles, plain
-from wayfare.tracks.projection import centred_on, check_degrees, project, project_shape
-from wayfare.tracks.table import as_numbers, as_text, read_table
-from wayfare.tracks.times import read_times
-from wayfare.tracks.tracks import FORMULA_STARTS, UNSTATED_LENGTH, UNSTATED_TIME, Clock, Tracks
+from wayfare.tracks import limits
+from wayfare.tracks.cells import sample
+from wayfare.tracks.dates import DAY
+from wayfare.tracks.fixes import Fixes
+from wayfare.tracks.merging import merged
+from wayfare.tracks.numbers import as_covariate
+from wayfare.tracks.options import Options
+from wayfare.tracks.projection import centred_on, geodesics, out_of_range, project, project_shape
+from wayfare.tracks.rows import in_order, repeats
+from wayfare.tracks.sources import read_sources
+from wayfare.tracks.thinning import duration, on_beat, within_speed
+from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME, Tracks
 
 _WALL_SLACK = 0.02  # of the arena's diagonal: how far tracking error may carry a fix through a wall
 
 
 def read(
-    source: PathLike | pd.DataFrame,
+    source: Any,
     *,
     id: str | None = None,
     time: str | None = None,
@@ -34,200 +41,199 @@ def read(
     outside: tuple[float, float] | None = None,
     unit: str | None = None,
     time_unit: str | None = None,
+    degrees: bool | None = None,
     day_first: bool | None = None,
+    timezone: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    part: str | None = None,
+    min_confidence: float | None = None,
+    fps: float | None = None,
+    scale: float | None = None,
+    y_down: bool | None = None,
+    max_speed: float | None = None,
+    resample: float | str | None = None,
     interval: float | None = None,
     tolerance: float = 0.1,
     max_missed: int = 3,
 ) -> Tracks:
-    """Read fixes from a CSV file, which may be gzipped, or from a DataFrame.
+    """Read fixes from a file, a folder, a data frame, an xarray dataset, or a list of them.
 
     `id`, `time`, `x` and `y` name columns that are not found by their names. `arena` and `zones` are
-    polygons in the fixes' coordinates, and `outside` is the position that marks an absent animal.
-    `unit` and `time_unit` label planar coordinates and a numeric clock. A burst is a run of fixes
-    `interval` apart (by default the commonest), within `tolerance` of it, with at most `max_missed`
-    missed in a row.
-    """
-    named = {"id": id, "time": time, "x": x, "y": y}
-    if isinstance(source, pd.DataFrame):
-        table = _flattened(source)
-        roles = find_roles(list(table.columns), named)
-    else:
-        table, roles = read_table(source, named)
-    rows = _Rows(table, "row" if isinstance(source, pd.DataFrame) else "line")
-    degrees = "lon" in roles
-    axes = [roles[role] for role in (("lon", "lat") if degrees else ("x", "y"))]
+    polygons in the file's coordinates, and `outside` is the position that marks an absent animal.
+    `unit` and `time_unit` label planar coordinates and a numeric clock.
 
-    ids, animal = (
-        _read_ids(table[roles["id"]]) if "id" in roles else (np.array(["1"]), np.zeros(len(table), int))
-    )
-    rows.drop("blank ID", animal < 0)
-    clock: Clock
-    if "time" in roles or "date" in roles:
-        when, clock, in_seconds = read_times(
-            table.get(roles.get("time")), table.get(roles.get("date")), day_first
-        )
-        rows.drop_unread("time", roles.get("time") or roles["date"], when)
-    else:
-        when, clock, in_seconds = table.groupby(animal).cumcount().to_numpy(float), "rows", False
-    xy = np.column_stack([as_numbers(table[name]) for name in axes])
-    for name, values in zip(axes, xy.T, strict=True):
-        rows.drop_unread("coordinates", name, values)
-    absent = _marked(xy, outside)
-    rows.drop_flagged()
-    if degrees:
-        rows.drop("no fix (0, 0)", ~xy.any(axis=1) & ~absent)
-    order = rows.in_order(animal, when, repeats_allowed=clock == "dates")
-    if "id" not in roles and rows.dropped["repeated time"] > len(order) / 4:
-        raise InputError(
-            f"Many times are repeated, and none of the columns {list(table)} is known to hold animal IDs. "
-            "Name it with --id."
-        )
-    xy[absent] = np.nan
-    xy, present = xy[order], ~absent[order]
+    `degrees`, `day_first`, `timezone`, `decimal`, `encoding` and `sheet` settle what a file leaves open.
+    For video, `part` is the body part, positions scored below `min_confidence` are dropped, `fps` turns
+    frames into seconds, `scale` multiplies the coordinates, and `y_down` says that y grows downwards.
+
+    `max_speed` drops fixes that need a higher speed, and `resample` (a number, or text such as "4h") keeps
+    one fix per step. A burst is a run of fixes `interval` apart (by default the commonest), within
+    `tolerance` of it, with at most `max_missed` missed in a row.
+    """
+    for name, value in {"scale": scale, "max_speed": max_speed}.items():
+        if value is not None:
+            require_positive(name, value)
+    require_positive("tolerance", tolerance)
+    options = Options(
+        id=id, time=time, x=x, y=y, outside=outside, unit=unit, time_unit=time_unit, degrees=degrees,
+        day_first=day_first, timezone=timezone, decimal=decimal, encoding=encoding, sheet=sheet, part=part,
+        min_confidence=min_confidence, fps=fps,
+    )  # fmt: skip
+    pieces, notes = read_sources(source, options)
+    fixes = merged(pieces)
+    del pieces
+    if fixes.degrees and (scale or y_down):
+        raise InputError("The fixes are in degrees, so --scale and --y-down do not apply.")
+    unit = "m" if fixes.degrees else unit or (None if scale else fixes.unit)
+    time_unit = "fix" if fixes.clock in ("dates", "rows") else fixes.time_unit or time_unit or UNSTATED_TIME
+
+    kept = _Kept.sorted(fixes)
+    if scale:
+        kept.xy *= scale
+    if max_speed:
+        kept.drop("too fast", _too_fast(kept, fixes, max_speed))
+    if resample is not None:
+        if fixes.clock == "dates":
+            raise InputError("Dates without times cannot be resampled.")
+        step = duration(resample, time_unit)
+        kept.drop("resampled", ~on_beat(kept.animal, kept.time, step, tolerance))
+        interval = interval or step
+    present = ~np.isnan(kept.xy[:, 0])
     if not present.any():
         raise InputError("Every fix is the outside marker.")
+    if fixes.clock in ("timestamps", "dates") and not (unit or scale) and degrees is None:
+        notes += _check_planar(kept, present)
+
+    projection = None
+    if fixes.degrees:
+        rows = slice(None) if present.all() else present
+        projection = centred_on(kept.xy[rows])
+        kept.xy[rows] = project(kept.xy[rows], projection)
+
+    def placed(shape: shapely.Geometry) -> shapely.Geometry:
+        return (
+            project_shape(shape, projection)
+            if projection
+            else shapely.transform(shape, lambda xy: xy * scale)
+        )
 
     arena, zones = None if arena is None else Arena.read(arena), None if zones is None else Zones.read(zones)
-    projection = None
-    if degrees:
-        check_degrees(xy[present], f"columns {axes[0]!r} and {axes[1]!r}")
-        projection = centred_on(xy[present])
-        xy[present] = project(xy[present], projection)
-        arena = arena and Arena(project_shape(arena.polygon, projection))
-        zones = zones and Zones(
-            zones.names, tuple(project_shape(shape, projection) for shape in zones.shapes)
-        )
-    used = animal[order][run_starts(animal[order])]
-    metres = degrees or "easting" in plain(axes[0])
-    others = [name for name in table if name not in roles.values() and table[name].notna().any()]
+    if projection or scale:
+        arena = arena and Arena(placed(arena.polygon))
+        zones = zones and Zones(zones.names, tuple(map(placed, zones.shapes)))
+    bounds = run_bounds(kept.animal)
+    limits.check(len(bounds) - 1, limits.ANIMALS, "animals")
+    ids = fixes.ids or ["1"]
     tracks = Tracks(
-        ids=tuple(map(str, ids[used])),
-        animal=np.searchsorted(used, animal[order]),
-        time=when[order],
-        xy=xy,
-        columns={name: _covariate(table[name].iloc[order]) for name in others},
-        clock=clock,
+        ids=tuple(ids[i] for i in kept.animal[bounds[:-1]]),
+        animal=np.arange(len(bounds) - 1).repeat(np.diff(bounds)),
+        time=kept.time,
+        xy=kept.xy,
+        columns=_covariates(fixes, kept.order),
+        clock=fixes.clock,
         arena=arena,
         zones=zones,
-        outside=None if outside is None else (float(outside[0]), float(outside[1])),
-        unit="m" if degrees else unit or ("m" if metres else UNSTATED_LENGTH),
-        time_unit="fix" if clock in ("dates", "rows") else "s" if in_seconds else time_unit or UNSTATED_TIME,
+        outside=None
+        if outside is None
+        else (float(outside[0] * (scale or 1)), float(outside[1] * (scale or 1))),
+        unit=unit or UNSTATED_LENGTH,
+        time_unit=time_unit,
         projection=projection,
+        y_down=fixes.table.y_down if y_down is None else y_down,
         interval=interval,
         tolerance=tolerance,
         max_missed=max_missed,
-        source_columns=roles,
-        dropped=dict(+rows.dropped),
-        notes=tuple(rows.notes),
+        source_format=fixes.table.format,
+        source_columns=fixes.roles,
+        dropped=dict(+kept.dropped),
+        notes=(*notes, *fixes.notes),
     )
     _check_within_arena(tracks)
     return tracks
 
 
-def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
-    """With text for column names, and any named index as columns."""
-    table = frame.rename(columns=str)
-    if table.columns.has_duplicates:
-        raise InputError(
-            f"Two columns are called {table.columns[table.columns.duplicated()][0]!r}. Rename one."
-        )
-    return table.reset_index([name for name in table.index.names if name and name not in table]).reset_index(
-        drop=True
-    )
+@dataclass
+class _Kept:
+    """The fixes that are left, by animal and time."""
 
+    order: Index  # each one's row
+    animal: Index
+    time: Array
+    xy: Array
+    dropped: Counter[str]
 
-class _Rows:
-    """Which rows of a table are kept, and why the others are not."""
-
-    def __init__(self, table: pd.DataFrame, row_word: str) -> None:
-        self.table, self.row_word = table, row_word
-        self.kept = np.ones(len(table), bool)
-        self.dropped: Counter[str] = Counter()
-        self.notes: list[str] = []
+    @classmethod
+    def sorted(cls, fixes: Fixes) -> "_Kept":
+        """Without any row that repeats another, or that has a clock time already used."""
+        order = in_order(fixes.kept, fixes.animal, fixes.time)
+        if not len(order):
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+fixes.dropped).items())
+            raise InputError(f"There are no usable fixes{': ' if reasons else ''}{reasons}.")
+        kept = cls(order, fixes.animal[order], fixes.time[order], fixes.xy.take(order, axis=0), fixes.dropped)
+        later, same = repeats(kept.animal, kept.time, kept.xy, fixes.table.frame, order)
+        kept.drop("repeated row", same)
+        if fixes.clock != "dates":
+            kept.drop("repeated time", later[~same])
+        if "id" not in fixes.roles and kept.dropped["repeated time"] > len(kept.order) / 4:
+            raise InputError(
+                f"Many times are repeated, and none of the columns {list(fixes.table.frame)[:40]} is "
+                "known to hold animal IDs. Name it with --id."
+            )
+        return kept
 
     def drop(self, reason: str, rows: Mask) -> None:
-        self.dropped[reason] += int((rows & self.kept).sum())
-        self.kept &= ~rows
-
-    def drop_unread(self, what: str, column: str, values: Array) -> None:
-        """An unreadable cell costs its row; many of them refuse the table."""
-        failed = ~np.isfinite(values)
-        if not failed.any():
-            return
-        unreadable = failed & np.isnan(values) & as_text(self.table[column]).notna().to_numpy()
-        if unreadable.any():
-            cells = self.table[column][unreadable]
-            where = ", ".join(
-                f"{cell!r} in {self.row_word} {at}" for at, cell in cells.head(5).astype("str").items()
+        if rows.any():
+            self.dropped[reason] += int(rows.sum())
+            self.order, self.animal, self.time, self.xy = (
+                values.compress(~rows, axis=0) for values in (self.order, self.animal, self.time, self.xy)
             )
-            message = f"Cannot read the {what} in {len(cells):,} of the cells of column {column!r}: {where}."
-            if len(cells) > max(3, 0.05 * len(failed)) or unreadable.all():
-                raise InputError(f"{message} Mend them, or name another column.")
-            self.notes.append(message)
-        self.drop(f"unreadable {what}", unreadable)
-        self.drop(f"empty {what}", failed)
-
-    def drop_flagged(self) -> None:
-        for name in self.table:
-            if plain(name) == "visible":
-                self.drop("marked invisible", as_text(self.table[name]).str.lower().eq("false").to_numpy())
-
-    def in_order(self, animal: Index, time: Array, repeats_allowed: bool) -> Index:
-        """The kept rows by animal and time, stably, without any later row at a time already used."""
-        order = np.flatnonzero(self.kept)
-        if not len(order):
-            reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+self.dropped).items())
-            raise InputError(f"There are no usable fixes{': ' if reasons else ''}{reasons}.")
-        order = order[np.argsort(animal[order], kind="stable")]
-        if (np.diff(time[order]) < 0)[~run_starts(animal[order])[1:]].any():
-            order = order[np.lexsort((time[order], animal[order]))]
-        if repeats_allowed:
-            return order
-        first = run_starts(animal[order], time[order])
-        self.dropped["repeated time"] += int((~first).sum())
-        return order[first]
 
 
-def _read_ids(column: pd.Series) -> tuple[np.ndarray, Index]:
-    """The sorted IDs, and each row's place among them: -1 for a blank."""
-    code, distinct = pd.factorize(column)
-    texts = [
-        f"{value:.0f}" if isinstance(value, float) and value.is_integer() else str(value)
-        for value in distinct
-    ]
-    texts = [_unescaped(unicodedata.normalize("NFC", text.strip())) for text in texts]
-    ids = np.array(sorted(set(texts) - {""}), object)
-    return ids, np.append(pd.Index(ids).get_indexer(texts), -1)[code]
+def _too_fast(kept: _Kept, fixes: Fixes, limit: float) -> Mask:
+    time = kept.time
+    if fixes.clock == "dates":  # speeds are per fix, or per day across a gap
+        time = np.cumsum(np.maximum(1, np.diff(time, prepend=time[0]) / DAY))
+
+    def length(start: Array, end: Array) -> Array:
+        return geodesics(start, end)[0] if fixes.degrees else np.hypot(*(end - start).T)
+
+    fast = ~np.isnan(kept.xy[:, 0])
+    if fast.any():
+        fast[fast] = ~within_speed(kept.animal[fast], time[fast], kept.xy[fast], limit, length)
+    return fast
 
 
-def _unescaped(text: str) -> str:
-    return text[1:] if text.startswith("'") and text.lstrip("'").startswith(FORMULA_STARTS) else text
+def _check_planar(kept: _Kept, present: Mask) -> list[str]:
+    """Refuse dated fixes under x and y that can only be degrees, and remark on those that may be."""
+    if out_of_range(kept.xy).any() or np.nanmax(np.abs(kept.xy)) <= 1:
+        return []
+    animal, time, xy = kept.animal[present], kept.time[present], kept.xy[present]
+    starts = run_starts(animal)
+    span = (
+        np.maximum.reduceat(xy, np.flatnonzero(starts)) - np.minimum.reduceat(xy, np.flatnonzero(starts))
+    ).max()
+    if not span:
+        return []
+    steps = np.abs(np.diff(xy, axis=0)).max(axis=1)[~starts[1:]]
+    slow = np.diff(time)[~starts[1:]].mean() >= 60
+    if span < 0.5 or (slow and np.quantile(steps[steps > 0], 0.9) < 0.1):
+        raise InputError(
+            f"The x and y of these dated fixes, such as {xy[0, 0]:.8g}, {xy[0, 1]:.8g}, look like degrees "
+            "of longitude and latitude. Say which they are with --degrees or --planar."
+        )
+    return ["x and y are taken as planar. If they are longitude and latitude, give --degrees."] * bool(slow)
 
 
-def _marked(xy: Array, outside: tuple[float, float] | None) -> Mask:
-    if outside is None:
-        return np.zeros(len(xy), bool)
-    if np.shape(outside) != (2,) or not np.isfinite(outside).all():
-        raise InputError(f"The outside marker must be two numbers, x and y; got {outside!r}.")
-    x, y = (np.abs(xy[:, i] - outside[i]) <= 1e-12 * abs(outside[i]) for i in (0, 1))
-    return x & y
-
-
-def _covariate(column: pd.Series) -> Any:
-    """Numbers if most filled cells are numbers, and otherwise categories. A DataFrame's own stay so."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.array.remove_unused_categories().rename_categories(str)
-    if pd.api.types.is_numeric_dtype(column):
-        return as_numbers(column)
-    code, distinct = pd.factorize(column, use_na_sentinel=False)
-    text = as_text(pd.Series(distinct))
-    try:
-        numbers = as_numbers(text)[code]
-    except InputError:  # ambiguous numbers in a column that may never be used
-        numbers = np.full(len(code), np.nan)
-    if np.isfinite(numbers).sum() > 0.5 * text.notna().to_numpy()[code].sum():
-        return numbers
-    return pd.Categorical(text.map(_unescaped, na_action="ignore"))[code]
+def _covariates(fixes: Fixes, order: Index) -> dict[str, Any]:
+    columns = {}
+    for name, column in fixes.table.frame.items():
+        if len(sample(column, 100)):
+            values = as_covariate(column, fixes.table.decimal)[order]
+            unused = isinstance(values, pd.Categorical) and len(order) < len(column)
+            columns[name] = values.remove_unused_categories() if unused else values
+    return columns
 
 
 def _check_within_arena(tracks: Tracks) -> None:

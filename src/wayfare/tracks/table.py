@@ -1,113 +1,95 @@
-"""From a delimited text file to a table, and from its cells to numbers."""
+"""The one shape that every format is read into, and how its header is found among title rows."""
 
-import csv
-import gzip
 import re
-import zlib
-from collections.abc import Callable, Mapping
-from functools import partial
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from wayfare.arrays import Array
 from wayfare.errors import InputError
-from wayfare.files import PathLike
-from wayfare.tracks.columns import find_roles, plain, role_of
+from wayfare.tracks.names import plain, roles_among
 
-MISSING = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A", "-", "?"]
-_SEPARATORS = ",;\t|"
-_HEAD_LINES = 200
+HEAD_ROWS = 200  # how far down a header may be
+Rows = Sequence[Sequence[str]]
 
 
-def read_table(path: PathLike, named: Mapping[str, str | None]) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The table, indexed by line number, and its columns' roles. IDs stay text."""
-    opener: Callable[[], Any] = partial(
-        gzip.open if Path(path).suffix.lower() == ".gz" else open, path, "rt", encoding="utf-8-sig"
-    )
-    try:
-        with opener() as text:
-            head = list(islice(text, _HEAD_LINES))
-        if not any(line.strip() for line in head):
-            raise InputError(f"{path} is empty.")
-        above, separator, header = _find_header(head, named)
-        roles = find_roles(header, named)
-        texts = [roles["id"]] if "id" in roles else []
-        names = [
-            name if name and name not in header[:i] else f"column {i + 1}" for i, name in enumerate(header)
-        ]
-        with opener() as text:
-            for _ in range(above + 1):
-                next(text)
-            table = pd.read_csv(
-                text,
-                sep=separator,
-                names=[*names, ""],  # the spare column catches rows with a cell too many
-                index_col=False,
-                dtype=dict.fromkeys(texts, object),
-                keep_default_na=False,
-                na_values={name: [""] if name in texts else MISSING for name in [*names, ""]},
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
+class NoFixes(InputError):
+    """A file or sheet holds something other than positions."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells, with what their format says about them."""
+
+    frame: pd.DataFrame  # indexed by line or row number
+    format: str = "table"
+    row_word: str = "row"
+    preamble: Rows = ()  # the rows above the header
+    decimal: str | None = None  # the likely mark, where no cell proves one
+    roles: Mapping[str, str | None] = field(default_factory=dict)  # None: there is no such column
+    parts: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)  # a frame per body part
+    animal: str | None = None  # the ID, where no column has it
+    recording: str | None = None  # the file or sheet; it names the animal if nothing else does
+    local_ids: bool = False  # whether the same ID in another recording is another animal
+    video: bool = False  # whether 0,0 is a lost animal
+    y_down: bool = False
+    degrees: bool | None = None
+    day_first: bool | None = None
+    unit: str | None = None
+    time_unit: str | None = None
+    fps: float | None = None
+    overlong: Sequence[int] = ()  # the lines that have more cells than the header
+    notes: tuple[str, ...] = ()
+
+    def setting(self, *keys: str) -> str | None:
+        """The value of a row above the header, such as 'CTN,701520A' or 'Product ID: 100892'."""
+        for row in self.preamble:
+            cells = (
+                [cell.strip() for cell in (*row[0].split(":", 1), *row[1:]) if cell.strip()] if row else []
             )
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    except (OSError, EOFError, zlib.error, csv.Error, pd.errors.ParserError) as error:
-        cause = getattr(error, "strerror", None) or str(error).strip()
-        raise InputError(f"Cannot read {path}: {cause}.") from error
-    table.index += above + 2
-    if (spilled := table.pop("").dropna()).size:
-        raise InputError(f"Line {spilled.index[0]} of {path} has more cells than the header's {len(header)}.")
-    return table.dropna(how="all"), roles
+            if len(cells) > 1 and plain(cells[0]) in keys:
+                return cells[1]
+        return None
 
 
-def _find_header(head: list[str], named: Mapping[str, str | None]) -> tuple[int, str, list[str]]:
-    """The first line, split by whichever separator, that names the most known columns."""
-    wanted = {plain(name) for name in named.values() if name}
-    best, most = (0, ",", head[0].strip().split(",")), 0
-    for above, line in enumerate(head):
-        for separator in _SEPARATORS:
-            cells = [
-                cell.strip()
-                for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            ]
-            known = (
-                sum(plain(cell) in wanted or role_of(cell) is not None for cell in cells) if cells[1:] else 0
-            )
-            if known > most:
-                best, most = (above, separator, cells), known
-        if most >= 3:
+def find_header(head: Rows, named: Sequence[str]) -> tuple[int, int]:
+    """The row that names the most kinds of known column, and how many."""
+    wanted = set(map(plain, named))
+    best, most = next((i for i, row in enumerate(head) if any(row)), 0), 0
+    for i, row in enumerate(head):
+        cells = {
+            re.sub(r"(?i).+\.([xy])$|^([xy])(?:\d+|#.+| \w+)$", r"\1\2", cell.strip())
+            for cell in row
+            if not cell[:1].isdigit()
+        }
+        roles = roles_among(cells)
+        placed = {"lon", "lat"} <= roles or {"x", "y"} <= roles
+        known = len(roles) + 2 * placed + 2 * len(wanted & set(map(plain, row))) if len(row) > 1 else 0
+        if known > most:
+            best, most = i, known
+        if most >= 5:
             break
-    return best
+    return best, most
 
 
-def as_text(column: pd.Series) -> pd.Series:
-    """Trimmed text, with missing cells as NaN."""
-    text = column.astype("str").str.strip()
-    return text.mask(text.isin(MISSING))
+def headings(cells: Sequence[str]) -> list[str]:
+    """Distinct names for the columns. One that is blank or repeated gets its number."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(cells, 1):
+        name = " ".join(cell.split()) or f"column {number}"
+        while name in names:
+            name = f"{name} ({number})"
+        names[name] = None
+    return list(names)
 
 
-def as_numbers(column: pd.Series) -> Array:
-    """Numbers written with a decimal point or comma. Other cells become NaN."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(float, na_value=np.nan)
-    text = as_text(column).str.replace("−", "-").str.replace(r"(?<=\d)[\s'](?=\d{3}\b)", "", regex=True)
-    with_comma = text[text.str.fullmatch(r"[-+]?[\d.]*,[\d.,]+([eE][-+]?\d+)?")]
-    if with_comma.size:
-        grouped = with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-        if not grouped.all():
-            both = text.str.contains(",") | text.str.fullmatch(r"[-+]?\d+(\.\d{3}){2,}")
-            text = text.mask(both, text.str.replace(".", "").str.replace(",", "."))
-        elif any(re.search(r"\.|,.*,", cell) for cell in with_comma):
-            text = text.str.replace(",", "")
-        else:
-            raise InputError(
-                f"In column {column.name!r}, the comma of {with_comma.iloc[0]!r} "
-                f"(line {with_comma.index[0]}) could mark decimals or thousands. "
-                "Save the numbers with a decimal point and no grouping."
-            )
-    return pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
+def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    """For a frame of text."""
+    empty = np.arange(len(frame))
+    for _, column in frame.items():
+        cells = column if len(empty) == len(frame) else column.iloc[empty]
+        empty = empty[(cells.isna() | cells.str.isspace()).to_numpy()]
+        if not len(empty):
+            return frame
+    return frame.drop(frame.index[empty])

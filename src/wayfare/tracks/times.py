@@ -1,93 +1,200 @@
-"""From time columns to one number per row."""
+"""From a table's time columns to one number per row."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from wayfare.arrays import Array
+from wayfare.arrays import Array, Index
 from wayfare.errors import InputError
-from wayfare.tracks.columns import plain
-from wayfare.tracks.table import as_numbers, as_text
+from wayfare.tracks.cells import as_text, extract, mostly, sample
+from wayfare.tracks.columns import kind_of
+from wayfare.tracks.dates import DAY, read_clocks, read_days, read_moments, seconds_of, split
+from wayfare.tracks.names import candidates, plain, rank, unit_in
+from wayfare.tracks.numbers import as_numbers, decimal_mark
+from wayfare.tracks.options import Options
+from wayfare.tracks.table import Table
+from wayfare.tracks.timezones import to_utc, zone_in, zone_named
 from wayfare.tracks.tracks import Clock
 
-_DAY = 86400
-_DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})\b(.*)"
-_WHOLE_DATE = r"\d{4}[-/.]\d+[-/.]\d|\d+\W*[A-Za-z]{3,}\W*\d{2}|[A-Za-z]{3,}\W+\d+\W+\d{4}"
-_TIME_OF_DAY = r"\d+:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp]\.?[Mm]\.?|Z|UTC|[-+]\d\d:?\d\d)?"
-_NUMBER = r"[-+]?[\d\s,]*\.?[\d,]+([eE][-+]?\d+)?"
+_DAY_ZERO = 25569  # a spreadsheet's number for 1 January 1970
+
+
+@dataclass(frozen=True)
+class Times:
+    values: Array  # NaN where unreadable
+    clock: Clock
+    unit: str | None = "s"
+    zoned: np.ndarray | bool = False  # whether the values are known to be UTC
+    typed: bool = False  # whether they came as objects, among which a date looks like a midnight
 
 
 def read_times(
-    time: pd.Series | None, date: pd.Series | None, day_first: bool | None
-) -> tuple[Array, Clock, bool]:
-    """The times (NaN where unreadable), their kind, and whether they are known to be in seconds."""
-    column = date if time is None else time
-    assert column is not None
-    if date is not None and _mostly(column, _TIME_OF_DAY):
-        column = (as_text(date) + " " + as_text(column)).rename(date.name)
-    if pd.api.types.is_timedelta64_dtype(column) or _mostly(column, r"\d+:\d\d:\d\d([.,]\d+)?"):
-        elapsed = pd.to_timedelta(as_text(column).str.replace(",", "."), errors="coerce")
-        return elapsed.dt.total_seconds().to_numpy(), "numbers", True
-    if pd.api.types.is_datetime64_any_dtype(column):
-        seconds = _seconds(pd.to_datetime(column, utc=True))
-    elif pd.api.types.is_numeric_dtype(column) or _mostly(column, _NUMBER):
-        numbers = as_numbers(column)
-        if (dated := _dates_in_numbers(numbers, column)) is None:
-            return numbers, "numbers", False
-        seconds = dated
+    table: Table, roles: Mapping[str, str], animal: Index, mark: str | None, options: Options
+) -> Times:
+    """Dated times are seconds since 1970 UTC. `mark` is the table's decimal mark."""
+    day_first = table.day_first if options.day_first is None else options.day_first
+    cells = {role: table.frame[name] for role, name in roles.items()}
+    time, date = cells.get("time"), cells.get("date")
+    heading = " ".join(roles[role] for role in ("date", "time") if role in roles)
+    if day_first is None and (order := re.search("(?i)(dd)\\W?mm\\W?yy|mm\\W?dd\\W?yy", heading)):
+        day_first = bool(order[1])
+    if "year" in cells or "hour" in cells:
+        times = _from_parts(cells, day_first)
+    elif time is not None and date is not None:
+        times = _from_pair(date, time, animal, day_first, mark)
+    elif (column := date if time is None else time) is not None:
+        stated = options.time_unit or options.fps or table.time_unit
+        times = _from_one(column, day_first, mark, "lon" in roles, dated=not stated)
     else:
-        seconds = _read_dates(column, day_first)
-    return seconds, "timestamps" if np.nansum(seconds % _DAY) else "dates", True
+        times = Times(pd.Series(animal).groupby(animal).cumcount().to_numpy(float), "rows", None)
+    if times.clock in ("numbers", "rows"):
+        return _with_frame_rate(replace(times, unit=times.unit or table.time_unit), table, options)
+    if options.fps:
+        raise InputError(
+            "The fixes have dates, so --fps does not apply. Leave it out, or name the frames with --time."
+        )
+    named = zone_named(options.timezone) if options.timezone else None
+    zone = zone_in(heading) or named
+    if zone is None or times.clock == "dates" or np.all(times.zoned):
+        return times
+    return replace(
+        times, values=np.where(times.zoned, times.values, to_utc(times.values, zone, animal)), zoned=True
+    )
 
 
-def _mostly(column: pd.Series, pattern: str) -> bool:
-    return bool(as_text(column.head(1000)).dropna().str.fullmatch(pattern).mean() > 0.5)
+def _with_frame_rate(times: Times, table: Table, options: Options) -> Times:
+    fps = options.fps or (None if options.time else table.fps)
+    if not fps:
+        return times
+    if times.unit != "frame" and not options.time and (frames := candidates(table.frame, "frame")):
+        return Times(as_numbers(table.frame[frames[0]]) / fps, "numbers")
+    if times.unit not in (None, "frame"):
+        raise InputError(
+            f"The clock is in {times.unit} and no column numbers the frames, so --fps does not apply."
+        )
+    return Times(times.values / fps, "numbers")
 
 
-def _dates_in_numbers(numbers: Array, column: pd.Series) -> Array | None:
-    """Under a heading that says date: 20230514, or a spreadsheet's day numbers."""
-    name, known = plain(str(column.name)), numbers[np.isfinite(numbers)]
-    if name not in ("date", "datetime", "timestamp") or not len(known):
+def _from_one(
+    column: pd.Series, day_first: bool | None, mark: str | None, outdoors: bool, dated: bool = True
+) -> Times:
+    name = str(column.name)
+    if pd.api.types.is_datetime64_any_dtype(column):
+        zoned = column.dt.tz is not None
+        seconds = seconds_of((column.dt.tz_convert(None) if zoned else column).to_numpy())
+        return Times(seconds, "timestamps", zoned=zoned, typed=True)
+    if pd.api.types.is_timedelta64_dtype(column):
+        return Times(column.dt.total_seconds().to_numpy(), "numbers")
+    kind = "number" if pd.api.types.is_numeric_dtype(column) else kind_of(column)
+    if kind == "clock":
+        return Times(_elapsed(column), "numbers")
+    if kind == "number":
+        numbers = as_numbers(column, decimal_mark(column) or mark)
+        unit = "frame" if rank(name, "frame") is not None else unit_in(name)
+        return (dated and _dates_in_numbers(numbers, name, outdoors)) or Times(numbers, "numbers", unit)
+    seconds, offsets, timed = read_moments(column, day_first)
+    return Times(seconds, "timestamps" if timed else "dates", zoned=offsets)
+
+
+def _elapsed(column: pd.Series) -> Array:
+    parts = extract(as_text(column), r"(?P<hours>\d+):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(?:[.,]\d+)?)")
+    hours, minutes, seconds = (as_numbers(part.str.replace(",", ".")) for _, part in parts.items())
+    elapsed = hours * 3600 + minutes * 60 + seconds
+    return elapsed if np.isfinite(elapsed).any() else read_clocks(column)[0]
+
+
+def _dates_in_numbers(numbers: Array, heading: str, outdoors: bool) -> Times | None:
+    """20230514, Unix time or a spreadsheet's day numbers, where the heading or the place suggests dates."""
+    name = plain(heading)
+    says_date = bool(re.search("date|utc|gmt|lmt|local|acq|fix", name))
+    if not (says_date or re.search("stamp|unix|epoch", name) or (outdoors and "time" in name)):
         return None
-    if name == "date" and 19_000_000 < known.min() <= known.max() < 22_000_000:
-        return _read_dates(pd.Series(numbers, name=column.name).map("{:.0f}".format), None)
-    if 20_000 < known.min() <= known.max() < 80_000 and (
-        name != "timestamp" or (known.round(3) != known).any()
+    known = numbers[np.isfinite(numbers)]
+    if not len(known):
+        return None
+    low, high = np.quantile(known[:: len(known) // 1000 + 1], [0.05, 0.95], method="nearest")
+    if says_date and 19_000_000 < low <= high < 21_000_000:
+        return Times(read_days(pd.Series(numbers, name=heading).map("{:.0f}".format), None), "dates")
+    for per_second in (1, 1000):
+        if 6e8 < low / per_second <= high / per_second < 2.5e9:
+            return Times(numbers / per_second, "timestamps", zoned=True)
+    if not (20_000 < low <= high < 80_000 and (says_date or (known.round(3) != known).any())):
+        return None
+    exact = (np.where((numbers > 10_000) & (numbers < 100_000), numbers, np.nan) - _DAY_ZERO) * DAY
+    gaps = np.abs(np.diff(exact))
+    quick = ((gaps > 0.002) & (gaps < 0.9)).any()  # else fractions of a second are only rounding
+    return Times(exact.round(3 if quick else 0), "timestamps" if (known % 1).any() else "dates")
+
+
+def _days(date: pd.Series, day_first: bool | None, mark: str | None = ".") -> Array:
+    """The start of each row's day."""
+    if pd.api.types.is_datetime64_any_dtype(date):
+        return seconds_of(date.dt.tz_localize(None).dt.normalize().to_numpy())
+    kind = kind_of(date)
+    if kind != "number":
+        return read_days(split(date)[0] if kind == "moment" else date, day_first)
+    days = _from_one(date, day_first, mark, True)
+    return np.full(len(date), np.nan) if days.clock == "numbers" else days.values // DAY * DAY
+
+
+def _from_pair(
+    date: pd.Series, time: pd.Series, animal: Index, day_first: bool | None, mark: str | None
+) -> Times:
+    if pd.api.types.is_timedelta64_dtype(time):
+        return Times(_days(date, day_first, mark) + time.dt.total_seconds().to_numpy(), "timestamps")
+    some = sample(time)
+    if kind_of(time) != "number":
+        seconds, zoned = read_clocks(split(time)[1] if mostly(some, r"\d{4}-.*:.*") else time)
+        return Times(_days(date, day_first, mark) + seconds, "timestamps", zoned=zoned)
+    alone = _from_one(time, day_first, mark, False)
+    if alone.clock != "numbers":
+        return alone
+    if (
+        not alone.unit
+        and plain(str(time.name)) != "t"
+        and not ((alone.values < 0) | (alone.values >= 1)).any()
     ):
-        return np.rint((numbers - 25569) * _DAY)
-    return None
+        return Times(_days(date, day_first, mark) + np.rint(alone.values * DAY), "timestamps")
+    if some.str.fullmatch(r"[0-2]\d([0-5]\d){1,2}").all() and some.str.startswith("0").any():
+        clock = as_text(time).str.replace(r"(\d\d)", r":\1", regex=True).str.slice(1)
+        return Times(_days(date, day_first, mark) + read_clocks(clock)[0], "timestamps")
+    spans = pd.Series(alone.values).groupby([animal, pd.factorize(date)[0]]).agg(["min", "max"])
+    spans = spans.sort_values("min", kind="stable")
+    if (spans["min"] <= spans["max"].groupby(level=0).shift()).any():
+        raise InputError(
+            f"The numbers in column {time.name!r} start again on each {date.name!r}. "
+            f"Write times of day like 13:30, or give --time {date.name!r} to use the dates alone."
+        )
+    return alone
 
 
-def _seconds(instants: pd.Series) -> Array:
-    return (instants - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+def _from_parts(cells: Mapping[str, pd.Series], day_first: bool | None) -> Times:
+    """A date or a time that is spread over columns, as ATS collars write them."""
 
+    def number(role: str, low: int, beyond: int) -> Array:
+        values = as_numbers(cells[role])
+        return np.where((values >= low) & (values < beyond), values, np.nan)
 
-def _read_dates(column: pd.Series, day_first: bool | None) -> Array:
-    """Each distinct text is read once. A time without an offset is UTC."""
-    code, distinct = pd.factorize(column, use_na_sentinel=False)
-    text = as_text(pd.Series(distinct))
-    seconds = _seconds(pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")).copy()
-    seconds[~(text.str.len() >= 8)] = np.nan  # a bare year or month is no fix time
-    if (rest := text[np.isnan(seconds)].dropna()).size:
-        rest = _year_first(rest, day_first, str(column.name))
-        rest = rest[rest.str.contains(_WHOLE_DATE)]
-        seconds[rest.index] = _seconds(pd.to_datetime(rest, format="mixed", utc=True, errors="coerce"))
-    return seconds[code]
-
-
-def _year_first(text: pd.Series, day_first: bool | None, name: str) -> pd.Series:
-    """Rewrite dates such as 13/04/2022, in the order that is stated or that some date proves."""
-    parts = text.str.extract(_DAY_AND_MONTH).dropna()
-    if parts.empty:
-        return text
-    if day_first is None:
-        day_first, month_first = ((parts[i].astype(int) > 12).any() for i in (0, 1))
-        if day_first == month_first and (parts[0].astype(int) != parts[1].astype(int)).any():
-            raise InputError(
-                f"Column {name!r} has an ambiguous day/month order, as in {text[parts.index[0]]!r}. "
-                "State it with --day-first or --month-first."
-            )
-    year = parts[2].astype(int)
-    year = year.mask(year < 100, year + np.where(year < 69, 2000, 1900)).astype("str")
-    day, month = (parts[0], parts[1]) if day_first else (parts[1], parts[0])
-    rewritten = (year + "-" + month + "-" + day + parts[3]).where(month.astype(int) <= 12, "")
-    return rewritten.reindex(text.index).fillna(text)
+    if "date" in cells:
+        days = _days(cells["date"], day_first)
+    else:
+        year = number("year", 0, 3000)
+        year = year + np.where(year < 69, 2000, np.where(year < 100, 1900, 0))
+        monthly = "month" in cells and "day" in cells
+        month = number("month", 1, 13) if monthly else 1
+        day = number(
+            "day" if monthly else "day of year" if "day of year" in cells else "day",
+            1,
+            32 if monthly else 367,
+        )
+        written = pd.Series(year * 10_000 + month * 100 + (day if monthly else 1))
+        days = _days(written.rename("date"), None) + (0 if monthly else (day - 1) * DAY)
+    if "hour" not in cells:
+        return Times(days, "dates")
+    for role, beyond, seconds in (("hour", 25, 3600), ("minute", 60, 60), ("second", 61, 1)):
+        if role in cells:
+            days = days + number(role, 0, beyond) * seconds
+    return Times(days, "timestamps")

@@ -3,17 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from wayfare.arrays import Array, Index, Mask, run_starts
 from wayfare.errors import require_count, require_positive
-from wayfare.files import PathLike, replacing
+from wayfare.files import PathLike
 from wayfare.space.arena import Arena
 from wayfare.space.zones import Zones
+from wayfare.tracks.names import rivals_export
+from wayfare.tracks.projection import FLAT_WITHIN, geodesics, unproject
 from wayfare.tracks.schedule import Schedule
+from wayfare.tracks.writing import write_csv
+
+if TYPE_CHECKING:
+    import xarray
 
 Clock = Literal["timestamps", "dates", "numbers", "rows"]
 UNSTATED_LENGTH, UNSTATED_TIME = "L", "T"
@@ -39,6 +45,7 @@ class Tracks:
     interval: float | None = None  # None: the commonest
     tolerance: float = 0.1  # as a share of the interval
     max_missed: int = 3
+    source_format: str | None = None
     source_columns: Mapping[str, str] = field(default_factory=dict)
     dropped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -67,10 +74,16 @@ class Tracks:
 
     @cached_property
     def displacement(self) -> Array:
-        """From the animal's previous fix, however long ago; NaN if either is outside or there is none."""
+        """From the animal's previous fix, however long ago; NaN if either is outside or there is none.
+
+        On wide tracks it has the direction that the step has on the map, and the length that it has on Earth.
+        """
         moves = np.empty_like(self.xy)
         np.subtract(self.xy[1:], self.xy[:-1], out=moves[1:])
         moves[run_starts(self.animal)] = np.nan
+        if self._geodesics:
+            mapped = np.hypot(*moves.T)
+            moves *= np.divide(self._geodesics[0], mapped, out=np.ones(len(self)), where=mapped > 0)[:, None]
         return moves
 
     @cached_property
@@ -80,33 +93,61 @@ class Tracks:
 
     @cached_property
     def turn(self) -> Array:
-        """The angle from the previous `displacement` to this one, left positive; NaN if either is zero."""
-        moves = self.displacement @ [1, -1j if self.y_down else 1j]
-        product = moves * np.roll(moves, 1).conj()
+        """The angle from the previous step to this one, left positive; NaN if either has no length."""
+        leaving = arriving = self.displacement @ [1, -1j if self.y_down else 1j]
+        if self._geodesics:
+            leaving, arriving = (self.distance * np.exp(-1j * heading) for heading in self._geodesics[1:])
+        product = leaving * np.roll(arriving, 1).conj()
         return np.where(product != 0, np.angle(product), np.nan)
 
+    @cached_property
+    def degrees(self) -> Array | None:
+        """Longitude (from -180 to 180) and latitude, if the tracks are projected."""
+        return unproject(self.xy, self.projection) if self.projection else None
+
+    @cached_property
+    def _geodesics(self) -> tuple[Array, Array, Array] | None:
+        """Each step's true length and headings, if the tracks are too wide for a flat map."""
+        if not self.projection or not (np.abs(self.xy) > FLAT_WITHIN).any() or self.degrees is None:
+            return None
+        return geodesics(np.roll(self.degrees, 1, axis=0), self.degrees)
+
     def to_frame(self) -> pd.DataFrame:
-        """Columns id, time, x, y and the file's others. An animal outside has its marker, or else NaN."""
+        """Columns id, time, x, y, then lon and lat if projected, `y_down` if so, and the file's others.
+
+        An animal outside has its marker, or else NaN.
+        """
         time = self.time
         if self.clock in ("timestamps", "dates"):
             time = pd.to_datetime(np.rint(time * 1e6).astype(np.int64), unit="us", utc=True)
-        x, y = np.where(self.inside[:, None], self.xy, self.outside or np.nan).T
-        fixes = {"id": pd.Categorical.from_codes(self.animal, self.ids), "time": time, "x": x, "y": y}
-        return pd.DataFrame(
-            fixes | {name: column for name, column in self.columns.items() if name not in fixes}
+        fixes: dict[str, Any] = {"id": pd.Categorical.from_codes(self.animal, self.ids), "time": time}
+        for names, values in ((("x", "y"), self.xy), (("lon", "lat"), self.degrees)):
+            if values is not None:
+                marked = np.where(self.inside[:, None], values, self.outside or np.nan)
+                fixes |= zip(names, marked.T, strict=True)
+        if self.y_down:
+            fixes["y_down"] = True
+        for name, column in self.columns.items():
+            fixes[f"source {name}" if name in fixes or rivals_export(name) else name] = column
+        return pd.DataFrame(fixes)
+
+    def to_xarray(self) -> "xarray.Dataset":
+        """The columns of `to_frame` along the dimension `fix`, with UTC times and the units as attributes."""
+        import xarray
+
+        frame = self.to_frame()
+        if self.clock in ("timestamps", "dates"):
+            frame["time"] = frame["time"].dt.tz_convert(None)
+        about = {"unit": self.unit, "time_unit": self.time_unit, "projection": self.projection}
+        data = xarray.Dataset(
+            {name: ("fix", column.to_numpy()) for name, column in frame.items()},
+            attrs={key: value for key, value in about.items() if value},
         )
+        return data.set_coords(["id", "time"])
 
     def to_csv(self, path: PathLike) -> None:
-        """Text that a spreadsheet would run as a formula gets an apostrophe, which `read` takes off."""
-        frame = self.to_frame().rename(columns=_inert)
-        for name in frame.select_dtypes("category"):
-            frame[name] = frame[name].map(_inert)
-        with replacing(path) as draft:
-            frame.to_csv(draft, index=False)
-
-
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def _inert(text: Any) -> Any:
-    return f"'{text}" if isinstance(text, str) and text.lstrip("'").startswith(FORMULA_STARTS) else text
+        """Write `to_frame` as a file that `read` turns back into these tracks."""
+        frame = self.to_frame()
+        if self.clock == "dates":
+            frame["time"] = frame["time"].dt.date
+        write_csv(frame, path)

@@ -1,0 +1,105 @@
+"""idtracker.ai's trajectories."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wayfare.errors import InputError
+from wayfare.tracks.formats import delimited, hdf5
+from wayfare.tracks.formats.poses import from_arrays, video
+from wayfare.tracks.names import candidates, plain
+from wayfare.tracks.numbers import as_numbers
+from wayfare.tracks.options import Options
+from wayfare.tracks.table import Table
+
+_NAME = "idtracker.ai"
+
+
+def from_hdf5(file: Any) -> Table | None:
+    if "trajectories" not in file or not hasattr(file["trajectories"], "shape"):
+        return None
+    position = hdf5.array(file["trajectories"])[:, :, None]
+    scores = (
+        hdf5.array(file["id_probabilities"]).reshape(position.shape[:3])
+        if "id_probabilities" in file
+        else None
+    )
+    labels, fps = _about(file.attrs, position.shape[1])
+    return replace(from_arrays(_NAME, position, scores, labels, ["centroid"]), fps=fps)
+
+
+def _about(attributes: Any, animals: int) -> tuple[list[str], float | None]:
+    labels, fps = attributes.get("identities_labels"), attributes.get("frames_per_second")
+    if not isinstance(labels, list | np.ndarray) or len(set(map(hdf5.text, labels))) != animals:
+        labels = range(1, animals + 1)
+    known = isinstance(fps, int | float | np.number) and 0 < fps < np.inf
+    return list(map(hdf5.text, labels)), float(fps) if known else None
+
+
+def from_table(table: Table, path: Path | None) -> Table | None:
+    """The tidy table, or the wide one with x1, y1, x2 and so on, beside which the side files lie."""
+    frame = table.frame
+    column = {plain(name): name for name in frame}
+    if column.keys() == {"frame", "time", "individual", "x", "y", "probability"}:
+        roles = {"id": column["individual"], "time": column["time"], "x": column["x"], "y": column["y"]}
+        return video(table, _NAME, {"centroid": lambda: frame}, roles=roles, time_unit="s")
+    numbers = sorted(
+        int(name[1:]) for name in column if re.fullmatch(r"x[1-9]\d*", name) and f"y{name[1:]}" in column
+    )
+    if (
+        numbers != list(range(1, len(numbers) + 1))
+        or not numbers
+        or any(candidates(frame, role) for role in ("id", "x", "lon"))
+    ):
+        return None
+    clock = next(iter(candidates(frame, "time") + candidates(frame, "frame")), None)
+    labels, fps = _about(_attributes(path), len(numbers))
+    scores = _scores(path, (len(frame), len(numbers)))
+    frames: np.ndarray = np.arange(len(frame))
+    if clock and fps:  # rows may have been cut, and the seconds are rounded
+        frames = as_numbers(frame[clock], table.decimal or ".") * fps
+        fps = fps if not (np.abs(frames - np.rint(frames)) > 0.001 * fps).any() else None
+
+    def animal(i: int) -> pd.DataFrame:
+        cells = {"id": labels[i], "x": frame[column[f"x{i + 1}"]], "y": frame[column[f"y{i + 1}"]]}
+        cells |= {clock: frame[clock]} if clock else {}
+        return pd.DataFrame(
+            {"frame": np.rint(frames)} | cells | ({} if scores is None else {"confidence": scores[i]})
+        )
+
+    roles = {"id": "id", "time": clock or "frame", "x": "x", "y": "y"}
+    parts = {"centroid": lambda: pd.concat(map(animal, range(len(numbers))))}
+    return video(
+        table, _NAME, parts, roles=roles, fps=fps, time_unit="s" if clock in ("time", "seconds") else None
+    )
+
+
+def _beside(path: Path | None, name: str) -> Path | None:
+    side = path and path.with_name(name)
+    return side if side and path and path.name.startswith("trajectories") and side.is_file() else None
+
+
+def _attributes(path: Path | None) -> dict[str, Any]:
+    if not (side := _beside(path, "attributes.json")):
+        return {}
+    try:
+        return dict(json.loads(side.read_bytes()))
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"Cannot read {side}: {error}. Mend it, or move it away.") from error
+
+
+def _scores(path: Path | None, shape: tuple[int, int]) -> list[np.ndarray] | None:
+    if not (side := _beside(path, "id_probabilities.csv")):
+        return None
+    table = delimited.read(delimited.unpacked(side, gzipped=False), Options())
+    scores = table.frame.filter(regex="^id_probabilities")
+    return (
+        [as_numbers(cells, table.decimal or ".") for _, cells in scores.items()]
+        if scores.shape == shape
+        else None
+    )

@@ -1,0 +1,154 @@
+"""From a column's cells to numbers, whichever mark parts the decimals or groups the thousands."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wayfare.arrays import Array
+from wayfare.errors import InputError
+from wayfare.tracks.cells import as_text, distinct, extract, sample
+from wayfare.tracks.writing import ESCAPED
+
+_PLAIN = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
+_GROUPED = {".": r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", ",": r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"}
+_EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_ANGLE = (
+    r"(?P<before>[NSEW-]?) *(?P<degrees>[\d.,]+) *[°º]? *(?:(?P<minutes>[\d.,]+) *['′])?"  # noqa: RUF001
+    r" *(?:(?P<seconds>[\d.,]+) *(?:\"|''|′′))? *(?P<after>[NSEW]?)"  # noqa: RUF001
+)
+
+
+def cast(column: pd.Series, kind: pa.DataType) -> Any:
+    """Text as an array of that kind, if every cell is in its standard form; else None."""
+    try:
+        text = pa.array(column.astype("str"), from_pandas=True)
+        pc.cast(text[:100], kind)  # a cast that fails is slow
+        return pc.cast(text, kind).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def decimal_mark(column: pd.Series) -> str | None:
+    """The mark that the column's cells prove: 1.5 and 1,234,567 prove a point, and 1.234 proves nothing."""
+    if pd.api.types.is_numeric_dtype(column):
+        return None
+    text = _tidy(sample(column))
+    either = text.str.fullmatch(_EITHER)
+    votes = {
+        mark: (~either & text.str.fullmatch(rf"[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?|{_GROUPED[mark]}")).sum()
+        for mark in ".,"
+    }
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    # A track that passes from 998 to 1.003 has grouped thousands.
+    whole = text.str.fullmatch(r"[-+]?\d{3}").to_numpy()
+    passes = (whole[1:] & either.to_numpy()[:-1]) | (whole[:-1] & either.to_numpy()[1:])
+    if passes.any():
+        grouped, parted = (
+            np.abs(np.diff(_parse(text.str.replace("[.,]", new, regex=True))))[passes] for new in ("", ".")
+        )
+        if np.median(grouped) < np.median(parted):
+            return "," if "." in text[either].iloc[0] else "."
+    return None
+
+
+def could_be_thousands(column: pd.Series) -> bool:
+    return not pd.api.types.is_numeric_dtype(column) and bool(sample(column).str.fullmatch(_EITHER).all())
+
+
+def ambiguous(column: pd.Series, cell: str) -> InputError:
+    return InputError(
+        f"In column {column.name!r}, the mark in {cell!r} could part decimals or thousands. "
+        "Say which mark parts decimals with --decimal . or --decimal ,"
+    )
+
+
+def as_numbers(column: pd.Series, mark: str | None = ".") -> Array:
+    """Numbers, and NaN for other cells. `mark` parts the decimals; None refuses a cell such as 1,203."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float, na_value=np.nan)
+    if mark == ",":
+        if not column.astype("str").str.contains(".", regex=False).any():
+            column = column.astype("str").str.replace(",", ".")
+        else:
+            return _loose(as_text(column), mark)
+    if (numbers := cast(column, pa.float64())) is not None:
+        return numbers
+    text = as_text(column)
+    if (numbers := cast(text, pa.float64())) is not None:
+        return numbers
+    numbers = _parse(text)
+    odd = np.isnan(numbers) & text.notna().to_numpy()
+    numbers[odd] = _loose(text[odd], mark)
+    return numbers
+
+
+def as_degrees(column: pd.Series) -> Array:
+    """Degrees have no thousands, but may have minutes, seconds and a compass letter."""
+    if pd.api.types.is_numeric_dtype(column):
+        return as_numbers(column)
+    if (numbers := cast(column, pa.float64())) is not None:
+        return numbers
+    numbers = as_numbers(
+        column.astype("str").str.replace(r"^([^,.]*),(\d*)\s*$", r"\1.\2", regex=True)
+    ).copy()
+    odd = np.isnan(numbers) & column.notna().to_numpy()
+    parts = extract(_tidy(as_text(column[odd])), _ANGLE)
+    degrees, minutes, seconds = (
+        _parse(parts[name].replace("", "0").str.replace(",", "."))
+        for name in ("degrees", "minutes", "seconds")
+    )
+    sign = np.where((parts["before"] + parts["after"]).str.contains("(?i)[-SW]"), -1, 1)
+    numbers[odd] = np.where(
+        (minutes < 60) & (seconds < 60), sign * (degrees + minutes / 60 + seconds / 3600), np.nan
+    )
+    return numbers
+
+
+def as_covariate(column: pd.Series, mark: str | None) -> Any:
+    """Numbers if most filled cells are numbers, and otherwise categories. A DataFrame's own stay so."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array.remove_unused_categories().rename_categories(str)
+    if pd.api.types.is_numeric_dtype(column):
+        return as_numbers(column)
+    some = sample(column)
+    try:
+        mark = decimal_mark(some) or mark
+        if np.isfinite(as_numbers(some, mark)).sum() > len(some) / 2:
+            return as_numbers(column, mark)
+    except InputError:  # ambiguous numbers in a column that may never be used
+        pass
+    code, values = distinct(column.astype("str"))
+    text = as_text(values)
+    if text.str.startswith("'").any():
+        text = text.str.replace(ESCAPED, r"\1", regex=True)
+    place, categories = pd.factorize(text, sort=True)
+    return pd.Categorical.from_codes(place[code], categories, validate=False)
+
+
+def _tidy(text: pd.Series) -> pd.Series:
+    """With ordinary digits and minus signs, and without spaces or apostrophes between thousands."""
+    text = (
+        pc.utf8_normalize(pa.array(text, pa.large_string(), from_pandas=True), "NFKC")
+        .to_pandas()
+        .set_axis(text.index)
+        .rename(text.name)
+    )
+    text = text.str.replace("[−–]", "-", regex=True)
+    spaced = text.str.fullmatch(r"[-+]?\d{1,3}([ '’]\d{3})+([.,]\d*)?")  # noqa: RUF001
+    return text.mask(spaced, text.str.replace(r"[^-+\d.,]", "", regex=True)) if spaced.any() else text
+
+
+def _parse(text: pd.Series) -> Array:
+    return np.array(cast(text.where(text.str.fullmatch(_PLAIN)), pa.float64()))
+
+
+def _loose(text: pd.Series, mark: str | None) -> Array:
+    text = _tidy(text)
+    if mark is None and (doubtful := text[text.str.fullmatch(_EITHER) & text.str.contains(",")]).size:
+        raise ambiguous(text, doubtful.iloc[0])
+    grouped = text.str.fullmatch(_GROUPED[mark or "."])
+    return _parse(text.mask(grouped, text.str.replace("." if mark == "," else ",", "")).str.replace(",", "."))
