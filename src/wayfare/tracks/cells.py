@@ -34,6 +34,12 @@ _TRUE, _FALSE = (
 )
 
 
+def arrow(column: pd.Series) -> pa.ChunkedArray:
+    """The column's text, without a copy if it is text already."""
+    text = pa.array(column.astype("str"), pa.large_string(), from_pandas=True)
+    return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
+
+
 def as_text(column: pd.Series) -> pd.Series:
     """Trimmed text, with missing cells as NaN."""
     text = column.astype("str").str.strip()
@@ -47,12 +53,16 @@ def sample(column: pd.Series, size: int = 1000) -> pd.Series:
         if len(cells) <= size:
             return cells
         starts = np.linspace(0, len(cells) - size // 10, 10).astype(int)
-        return pd.concat([cells.iloc[start : start + size // 10] for start in starts])
+        if not isinstance(cells.dtype, pd.StringDtype):
+            return cells.iloc[np.add.outer(starts, np.arange(size // 10)).ravel()]
+        text = arrow(cells)  # picking rows would first join the column's chunks
+        runs = [chunk for start in starts for chunk in text.slice(start, size // 10).chunks]
+        return pa.concat_arrays(runs).to_pandas().rename(cells.name)
 
     some = as_text(spread(column)).dropna()
-    return (
-        some if len(some) >= size / 10 or len(column) <= size else spread(as_text(column.dropna()).dropna())
-    )
+    if len(some) >= size / 10 or len(column) <= size:
+        return some
+    return spread(as_text(column.dropna()).dropna())
 
 
 def mostly(cells: pd.Series, pattern: str) -> bool:
@@ -61,9 +71,7 @@ def mostly(cells: pd.Series, pattern: str) -> bool:
 
 def extract(text: pd.Series, pattern: str) -> pd.DataFrame:
     """The named groups of a pattern: empty where a group is unused, and NaN where the text does not match."""
-    found = pc.extract_regex(
-        pa.chunked_array(pa.array(text, pa.large_string(), from_pandas=True)), f"(?i)^{pattern}$"
-    )
+    found = pc.extract_regex(arrow(text), f"(?i)^{pattern}$")
     groups = {group.name: pc.struct_field(found, group.name) for group in found.type}
     return pa.table(groups).to_pandas().set_axis(text.index)
 

@@ -147,6 +147,10 @@ def _clock(frame: pd.DataFrame, rest: pd.DataFrame, known: dict[str, str | None]
         dates = [
             name for name in frame if plain(name) == plain(best).replace("time", "date") != plain(best)
         ] or [name for name in sorted(dates, key=merit) if {_zone(name), _zone(best)} != {0, 2}]
+        if not dates and not stated and kinds[best] == "clock" and (dated := _dated(rest)):
+            raise InputError(
+                f"The column {dated[0]!r} may hold the dates that go with {best!r}. Head it 'date', or give --time {best!r} to do without."
+            )
         return ({"date": dates[0]} if dates else {}) | {"time": best}
     return {"time": best}
 
@@ -154,15 +158,18 @@ def _clock(frame: pd.DataFrame, rest: pd.DataFrame, known: dict[str, str | None]
 def _no_clock(frame: pd.DataFrame) -> dict[str, str]:
     if frames := candidates(frame, "frame"):
         return {"time": frames[0]}
-    likely = [
-        name
-        for name in frame
-        if re.search("time|date", plain(name))
-        or mostly(sample(frame[name], 100), r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T]\d+:.*)?")
-    ]
+    likely = [name for name in frame if re.search("time|date", plain(name))] or _dated(frame)
     if likely:
         raise InputError(
             f"Cannot tell whether one of the columns {likely} is the time of the fix. "
             "Name it with --time, or give --time '' if rows are consecutive steps."
         )
     return {}
+
+
+def _dated(frame: pd.DataFrame) -> list[str]:
+    return [
+        name
+        for name in frame
+        if mostly(sample(frame[name], 100), r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T]\d+:.*)?")
+    ]

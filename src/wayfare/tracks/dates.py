@@ -6,13 +6,15 @@ import re
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError
-from wayfare.tracks.cells import as_text, distinct, extract
+from wayfare.tracks.cells import arrow, as_text, distinct, extract, sample
 from wayfare.tracks.numbers import cast
 
 DAY = 86400
+_SPACES = "[\xa0\u202f\u2009]"
 _ENGLISH = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: i + 1 for i, name in enumerate(_ENGLISH.split()) for n in (3, 4, 9)}
 _ZONES = {"": 0, "Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "SAST": 2}
@@ -42,7 +44,7 @@ def read_moments(column: pd.Series, day_first: bool | None) -> tuple[Array, Mask
     """Seconds since 1970 or NaN, whether each has an offset from UTC, and whether any has a time of day."""
     for zone in (None, "UTC"):
         if (instants := cast(column, pa.timestamp("us", zone))) is not None:
-            timed = bool(column.astype("str").str.len().max() > 10)
+            timed = any((as_text(cells).str.len() > 10).any() for cells in (column.head(100), column))
             return seconds_of(instants), np.full(len(column), bool(zone)), timed
     date, clock = split(column)
     seconds, zoned = read_clocks(clock.fillna("0:00"))
@@ -50,15 +52,23 @@ def read_moments(column: pd.Series, day_first: bool | None) -> tuple[Array, Mask
 
 
 def seconds_of(instants: np.ndarray) -> Array:
-    return (instants - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    seconds = instants.view(np.int64) / (
+        np.timedelta64(1, "s") / np.timedelta64(1, np.datetime_data(instants.dtype)[0])
+    )
+    seconds[np.isnat(instants)] = np.nan
+    return seconds
 
 
 def split(column: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The date and the time of day, if there is one."""
-    text = as_text(column)
-    if text.str.fullmatch(r"[\d./-]{6,10}[ T]\d\d?:.*", na=True).all():
-        parts = extract(text, "(?P<date>[^ T]*).(?P<clock>.*)")
-        return parts["date"].rename(column.name), parts["clock"]
+    if sample(column).str.fullmatch(r"[\d./-]{6,10} \d\d?:.*").all():
+        halves = pc.list_slice(
+            pc.split_pattern(arrow(column), " ", max_splits=1), 0, 2, return_fixed_size_list=True
+        )
+        date, clock = (pc.list_element(halves, i).to_pandas().set_axis(column.index) for i in (0, 1))
+        if distinct(date)[1].str.fullmatch(r"[\d./-]{6,10}|NA", na=True).all():
+            return date.rename(column.name), clock
+    text = as_text(column).str.replace(_SPACES, " ", regex=True)
     parts = extract(text, _MOMENT).replace("", None)
     packed = parts["packed"].str.replace(r"^(\d\d)(\d\d)", r"\1:\2:", regex=True)
     return parts["date"].rename(column.name), parts["clock"].fillna(packed)
@@ -67,7 +77,10 @@ def split(column: pd.Series) -> tuple[pd.Series, pd.Series]:
 def read_clocks(column: pd.Series) -> tuple[Array, Mask]:
     """Seconds after midnight, less any offset from UTC, and whether there was one."""
     code, values = distinct(column)
-    parts = extract(as_text(values).str.replace("\u202f", " "), _CLOCK)
+    instants = cast("1970-01-01 " + values.astype("str"), pa.timestamp("us"))
+    if instants is not None and values.astype("str").str.contains(":", na=True).all():
+        return seconds_of(instants)[code], np.zeros(len(code), bool)
+    parts = extract(as_text(values).str.replace(_SPACES, " ", regex=True), _CLOCK)
     hour, minute, second, hours, minutes = (
         cast(parts[name].replace("", "0").str.replace(",", "."), pa.float64())
         for name in ("hour", "minute", "second", "hours", "minutes")

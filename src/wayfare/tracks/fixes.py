@@ -14,7 +14,14 @@ from wayfare.tracks.cells import as_ids, sample
 from wayfare.tracks.columns import filled, find_roles
 from wayfare.tracks.dates import DAY
 from wayfare.tracks.names import candidates, plain, unit_in
-from wayfare.tracks.numbers import ambiguous, as_degrees, as_numbers, could_be_thousands, decimal_mark
+from wayfare.tracks.numbers import (
+    ambiguous,
+    as_degrees,
+    as_numbers,
+    as_ungrouped,
+    could_be_thousands,
+    decimal_mark,
+)
 from wayfare.tracks.options import Options
 from wayfare.tracks.projection import check_degrees, out_of_range
 from wayfare.tracks.rows import Rows, without_trimmings
@@ -55,7 +62,7 @@ def read_fixes(table: Table, options: Options) -> Fixes:
     ids, animal = _animals(table, roles)
     rows.drop("blank ID", animal < 0)
     rows.drop_flagged()
-    xy = np.empty((len(frame), 2))
+    xy = np.empty((2, len(frame))).T
     for i, name in enumerate(axes):
         if (
             not (degrees or proved)
@@ -68,6 +75,7 @@ def read_fixes(table: Table, options: Options) -> Fixes:
         xy[:, i] = values = as_degrees(frame[name]) if degrees else as_numbers(frame[name], marks[i] or mark)
         rows.drop_unread("coordinates", [name], values)
     times = read_times(table, roles, animal, mark, options)
+    rows.drop("local time that clocks skip or repeat", np.broadcast_to(times.unplaced, len(frame)))
     rows.drop_unread(
         "time", [name for role, name in roles.items() if role != "id" and name not in axes], times.values
     )
@@ -78,7 +86,7 @@ def read_fixes(table: Table, options: Options) -> Fixes:
     xy[absent] = np.nan
     if degrees:
         _drop_out_of_range(rows, xy, axes)
-    _drop_doubtful(rows, table, options, mark)
+    _drop_doubtful(rows, table, options)
     unit = (
         "m"
         if degrees
@@ -162,18 +170,14 @@ def _drop_out_of_range(rows: Rows, degrees: Array, axes: list[str]) -> None:
     rows.drop_unread("coordinates", axes, np.where(wrong, np.nan, 0))
 
 
-def _drop_doubtful(rows: Rows, table: Table, options: Options, mark: str | None) -> None:
+def _drop_doubtful(rows: Rows, table: Table, options: Options) -> None:
     """A position that has no score, such as one placed by a person, stays."""
     names = candidates(table.frame, "confidence")
     if options.min_confidence is not None:
         if not names:
             raise InputError("There are no confidence scores, so --min-confidence does not apply.")
-        rows.drop("low confidence", as_numbers(table.frame[names[0]], mark) < options.min_confidence)
-    elif (
-        names
-        and table.video
-        and (low := (rows.kept & (as_numbers(table.frame[names[0]], mark or ".") < 0.5)).sum())
-    ):
+        rows.drop("low confidence", as_ungrouped(table.frame[names[0]]) < options.min_confidence)
+    elif names and table.video and (low := (rows.kept & (as_ungrouped(table.frame[names[0]]) < 0.5)).sum()):
         rows.notes.append(
             f"{low:,} positions have a confidence below 0.5. To drop them, give --min-confidence 0.5."
         )

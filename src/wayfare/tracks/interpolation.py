@@ -1,51 +1,76 @@
-"""A polynomial that stands in for a smooth, slow map of the plane, once it is shown to match."""
+"""Polynomials that stand in for a smooth, slow map of the plane, wherever they are shown to match it."""
 
 from collections.abc import Callable
 
 import numpy as np
+from numpy.polynomial import chebyshev
 
-from wayfare.arrays import Array
+from wayfare.arrays import Array, run_bounds
+from wayfare.tracks.threads import in_parallel
 
-_BLOCK = 16_384  # points at a time, to stay in the processor's cache
+Map = Callable[[Array, Array], tuple[Array, Array]]
+_BLOCK = 32_768  # points at a time, to stay in the processor's cache
+_ORDER, _TILES = 12, 15
+_NODES = chebyshev.chebpts1(_ORDER)
+_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, _ORDER - 1))
+_TO_POWERS = np.array(
+    [np.pad(chebyshev.cheb2poly(row), (0, _ORDER - 1 - i)) for i, row in enumerate(np.eye(_ORDER))]
+).T
+_DEGREE = np.add.outer(np.arange(_ORDER), np.arange(_ORDER))
 
 
-def interpolated(
-    exact: Callable[[Array, Array], tuple[Array, Array]], u: Array, v: Array, within: float
-) -> Array | None:
-    """`exact(u, v)` as two columns, or None if no polynomial is `within` reach of it over the points' box."""
-    low, high = np.array([[u.min(), v.min()], [u.max(), v.max()]])
-    if not np.isfinite([low, high]).all():
-        return None
-    middle, half = (high + low) / 2, np.maximum(high - low, 1e-9) / 2
-    nodes = np.cos(
-        np.linspace(0, np.pi, 40)
-    )  # many more than the degree, so the fit's misses measure its error
-    a, b = (grid.ravel() for grid in np.meshgrid(nodes, nodes))
-    truth = np.column_stack(exact(middle[0] + half[0] * a, middle[1] + half[1] * b))
-    if not np.isfinite(truth).all():
-        return None
-    for degree in (3, 5, 8, 12, 17):
-        i, j = np.nonzero(np.add.outer(*[np.arange(degree + 1)] * 2) <= degree)
-        design = a[:, None] ** i * b[:, None] ** j
-        weights = np.linalg.lstsq(design, truth)[0]
-        if np.abs(design @ weights - truth).max() < within / 2:
-            break
-    else:
-        return None
+def interpolated(exact: Map, u: Array, v: Array, within: float) -> Array:
+    """`exact(u, v)` as two columns, true to `within`. A box too wide for one polynomial is cut into tiles."""
+    box = np.array([[u.min(), v.min()], [u.max(), v.max()]])
+    if (result := _over_box(exact, u, v, box, within)) is not None:
+        return result
+    size = np.ptp(box, axis=0).max() / _TILES
+    if not 0 < size < np.inf:
+        return np.column_stack(exact(u, v))
+    tile = ((u - box[0, 0]) / size).astype(np.uint8) * (_TILES + 1) + ((v - box[0, 1]) / size).astype(
+        np.uint8
+    )
+    order = np.argsort(tile, kind="stable")
     result = np.empty((len(u), 2))
-    for start in range(0, len(u), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        a, b = (u[block] - middle[0]) / half[0], (v[block] - middle[1]) / half[1]
-        for axis in (0, 1):
-            rows = [weights[i == power, axis] for power in range(degree + 1)]
-            result[block, axis] = _horner([_horner(list(row), b) for row in rows], a)
+    for rows in np.split(order, run_bounds(tile[order])[1:-1]):
+        a, b = u[rows], v[rows]
+        part = _over_box(exact, a, b, np.array([[a.min(), b.min()], [a.max(), b.max()]]), within)
+        result[rows, 0], result[rows, 1] = exact(a, b) if part is None else part.T
     return result
 
 
-def _horner(coefficients: list[Array], x: Array) -> Array:
-    """Elementwise, so that equal points give equal results and a step of zero stays zero."""
-    total = np.zeros_like(x) + coefficients[-1]
-    for coefficient in coefficients[-2::-1]:
-        total *= x
-        total += coefficient
-    return total
+def _over_box(exact: Map, u: Array, v: Array, box: Array, within: float) -> Array | None:
+    """The Chebyshev series, cut where the rest cannot add up to `within`; None if it dies away too slowly."""
+    if len(u) < 4 * _ORDER**2 or not np.isfinite(box).all():
+        return None
+    middle, half = box.mean(axis=0), np.maximum(np.ptp(box, axis=0), 1e-9) / 2
+    truth = np.array(
+        exact(*np.meshgrid(middle[0] + half[0] * _NODES, middle[1] + half[1] * _NODES, indexing="ij"))
+    )
+    if not np.isfinite(truth).all():
+        return None
+    series = _TO_SERIES @ truth @ _TO_SERIES.T
+    degree = next((d for d in range(1, _ORDER - 1) if np.abs(series[:, d < _DEGREE]).sum() < within), None)
+    if degree is None:
+        return None
+    powers = _TO_POWERS @ np.where(degree < _DEGREE, 0, series) @ _TO_POWERS.T
+    result = np.empty((len(u), 2))
+
+    def fill(start: int) -> None:
+        block = slice(start, start + _BLOCK)
+        a, b = (u[block] - middle[0]) / half[0], (v[block] - middle[1]) / half[1]
+        for axis, weights in enumerate(powers):
+            # Horner's rule, elementwise, so that equal points give equal results and no step is made up.
+            total, row = np.full(len(a), weights[degree, 0]), np.empty(len(a))
+            for i in range(degree - 1, -1, -1):
+                np.multiply(b, weights[i, degree - i], out=row)
+                for j in range(degree - i - 1, 0, -1):
+                    row += weights[i, j]
+                    row *= b
+                row += weights[i, 0]
+                total *= a
+                total += row
+            result[block, axis] = total
+
+    in_parallel(fill, range(0, len(u), _BLOCK))
+    return result

@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 
 from wayfare.arrays import Array
 from wayfare.errors import InputError
-from wayfare.tracks.cells import as_text, distinct, extract, sample
+from wayfare.tracks.cells import MISSING, arrow, as_text, distinct, extract, sample, says
+from wayfare.tracks.threads import in_parallel
 from wayfare.tracks.writing import ESCAPED
 
-_PLAIN = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
+_BLOCK, _MISSING = 65_536, pa.array(MISSING, pa.large_string())
+_PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _GROUPED = {".": r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", ",": r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"}
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _ANGLE = (
@@ -21,14 +23,31 @@ _ANGLE = (
 )
 
 
-def cast(column: pd.Series, kind: pa.DataType) -> Any:
-    """Text as an array of that kind, if every cell is in its standard form; else None."""
+def cast(column: pd.Series, kind: pa.DataType, comma: bool = False) -> Any:
+    """Text as an array of that kind, if every filled cell is in its standard form; else None.
+
+    With `comma`, that form has a decimal comma.
+    """
+    text = arrow(column)
+    result = np.empty(len(text), float if kind == pa.float64() else "M8[us]")
+
+    def fill(start: int, size: int = _BLOCK) -> None:
+        block = text.slice(start, size)
+        block = pc.replace_substring(block, ",", ".") if comma else block
+        try:
+            pc.cast(block[:300], kind)  # many failures are slow
+            values = pc.cast(block, kind)
+        except pa.ArrowInvalid:
+            block = pc.utf8_trim_whitespace(block)
+            values = pc.cast(pc.if_else(pc.is_in(block, _MISSING), None, block), kind)
+        result[start : start + size] = values.to_numpy()
+
     try:
-        text = pa.array(column.astype("str"), from_pandas=True)
-        pc.cast(text[:100], kind)  # a cast that fails is slow
-        return pc.cast(text, kind).to_numpy(zero_copy_only=False)
+        fill(0, 100)
+        in_parallel(fill, range(0, len(text), _BLOCK))
     except pa.ArrowInvalid:
         return None
+    return result
 
 
 def decimal_mark(column: pd.Series) -> str | None:
@@ -70,32 +89,42 @@ def as_numbers(column: pd.Series, mark: str | None = ".") -> Array:
     """Numbers, and NaN for other cells. `mark` parts the decimals; None refuses a cell such as 1,203."""
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
-    if mark == ",":
-        if not column.astype("str").str.contains(".", regex=False).any():
-            column = column.astype("str").str.replace(",", ".")
-        else:
-            return _loose(as_text(column), mark)
-    if (numbers := cast(column, pa.float64())) is not None:
+    if mark == "," and column.astype("str").str.contains(".", regex=False).any():
+        return _in_keeping(_loose(as_text(column), mark), as_text(column), ".")
+    if (numbers := cast(column, pa.float64(), comma=mark == ",")) is not None:
         return numbers
     text = as_text(column)
-    if (numbers := cast(text, pa.float64())) is not None:
-        return numbers
     numbers = _parse(text)
     odd = np.isnan(numbers) & text.notna().to_numpy()
     numbers[odd] = _loose(text[odd], mark)
+    return _in_keeping(numbers, text, ",") if mark == "." else numbers
+
+
+def _in_keeping(numbers: Array, text: pd.Series, grouping: str) -> Array:
+    """In a column that mixes the marks, 919.600 among the likes of 914,435 is not a thousand times as large."""
+    doubtful = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[{grouping}]\d{{3}}").to_numpy()
+    others = np.abs(numbers[~doubtful & np.isfinite(numbers)])
+    if doubtful.any() and len(others) and text[~doubtful].str.contains("[.,]").any():
+        numbers[doubtful & (np.abs(numbers) > 30 * others.max())] /= 1000
     return numbers
 
 
-def as_degrees(column: pd.Series) -> Array:
-    """Degrees have no thousands, but may have minutes, seconds and a compass letter."""
+def as_ungrouped(column: pd.Series) -> Array:
+    """Numbers that have no thousands, so that either mark parts decimals."""
     if pd.api.types.is_numeric_dtype(column):
         return as_numbers(column)
-    if (numbers := cast(column, pa.float64())) is not None:
+    for comma in (False, True):
+        if (numbers := cast(column, pa.float64(), comma)) is not None:
+            return numbers
+    return _parse(as_text(column).str.replace(",", "."))
+
+
+def as_degrees(column: pd.Series) -> Array:
+    """They may have minutes, seconds and a compass letter."""
+    numbers = as_ungrouped(column)
+    odd = np.isnan(numbers)
+    if not odd.any() or pd.api.types.is_numeric_dtype(column):
         return numbers
-    numbers = as_numbers(
-        column.astype("str").str.replace(r"^([^,.]*),(\d*)\s*$", r"\1.\2", regex=True)
-    ).copy()
-    odd = np.isnan(numbers) & column.notna().to_numpy()
     parts = extract(_tidy(as_text(column[odd])), _ANGLE)
     degrees, minutes, seconds = (
         _parse(parts[name].replace("", "0").str.replace(",", "."))
@@ -115,6 +144,8 @@ def as_covariate(column: pd.Series, mark: str | None) -> Any:
     if pd.api.types.is_numeric_dtype(column):
         return as_numbers(column)
     some = sample(column)
+    if len(some) and some.str.lower().isin(["true", "false"]).all():
+        return np.select([says(column, True), says(column, False)], [1.0, 0.0], np.nan)
     try:
         mark = decimal_mark(some) or mark
         if np.isfinite(as_numbers(some, mark)).sum() > len(some) / 2:
@@ -131,19 +162,17 @@ def as_covariate(column: pd.Series, mark: str | None) -> Any:
 
 def _tidy(text: pd.Series) -> pd.Series:
     """With ordinary digits and minus signs, and without spaces or apostrophes between thousands."""
-    text = (
-        pc.utf8_normalize(pa.array(text, pa.large_string(), from_pandas=True), "NFKC")
-        .to_pandas()
-        .set_axis(text.index)
-        .rename(text.name)
+    text = pc.utf8_normalize(arrow(text), "NFKC").to_pandas().set_axis(text.index).rename(text.name)
+    text = text.str.replace("[−–]", "-", regex=True).str.replace(
+        r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True
     )
-    text = text.str.replace("[−–]", "-", regex=True)
     spaced = text.str.fullmatch(r"[-+]?\d{1,3}([ '’]\d{3})+([.,]\d*)?")  # noqa: RUF001
     return text.mask(spaced, text.str.replace(r"[^-+\d.,]", "", regex=True)) if spaced.any() else text
 
 
 def _parse(text: pd.Series) -> Array:
-    return np.array(cast(text.where(text.str.fullmatch(_PLAIN)), pa.float64()))
+    cells = arrow(text)
+    return np.array(pc.cast(pc.if_else(pc.match_substring_regex(cells, _PLAIN), cells, None), pa.float64()))
 
 
 def _loose(text: pd.Series, mark: str | None) -> Array:

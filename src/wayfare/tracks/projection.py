@@ -8,7 +8,7 @@ from wayfare.errors import InputError
 from wayfare.tracks.interpolation import interpolated
 
 FLAT_WITHIN = 100e3  # metres from the centre, inside which the map stretches no step by more than 0.005%
-_MANY, _EXACT_TO = 100_000, 1e-5  # so many fixes are projected through a polynomial, true to so many metres
+_MANY, _EXACT_TO = 20_000, 1e-4  # so many fixes are projected through a polynomial, true to so many metres
 
 
 def centred_on(degrees: Array) -> str:
@@ -37,13 +37,12 @@ def project(degrees: Array, projection: str) -> Array:
     import pyproj
 
     proj = pyproj.Proj(projection)
-    if len(degrees) >= _MANY:
-        lon, lat = degrees[:, 0].copy(), degrees[:, 1].copy()
-        if np.ptp(lon) > 180:  # across the dateline, or across 0 in 0 to 360
-            lon -= 360 * np.rint((lon - lon[0]) / 360)
-        if (xy := interpolated(proj, lon, lat, _EXACT_TO)) is not None:
-            return xy
-    return np.column_stack(proj(degrees[:, 0], degrees[:, 1]))
+    lon, lat = degrees.T
+    if len(degrees) < _MANY:
+        return np.column_stack(proj(lon, lat))
+    if np.ptp(lon[:: len(lon) // 1000]) > 180:  # across the dateline, or across 0 in 0 to 360
+        lon = lon - 360 * np.rint((lon - lon[0]) / 360)
+    return interpolated(proj, lon, lat, _EXACT_TO)
 
 
 def unproject(xy: Array, projection: str) -> Array:

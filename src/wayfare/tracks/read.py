@@ -87,7 +87,7 @@ def read(
     if fixes.degrees and (scale or y_down):
         raise InputError("The fixes are in degrees, so --scale and --y-down do not apply.")
     unit = "m" if fixes.degrees else unit or (None if scale else fixes.unit)
-    time_unit = "fix" if fixes.clock in ("dates", "rows") else fixes.time_unit or time_unit or UNSTATED_TIME
+    time_unit = "fix" if fixes.clock in ("dates", "rows") else fixes.time_unit or UNSTATED_TIME
 
     kept = _Kept.sorted(fixes)
     if scale:
@@ -108,9 +108,12 @@ def read(
 
     projection = None
     if fixes.degrees:
-        rows = slice(None) if present.all() else present
-        projection = centred_on(kept.xy[rows])
-        kept.xy[rows] = project(kept.xy[rows], projection)
+        there = kept.xy if present.all() else kept.xy[present]
+        projection = centred_on(there)
+        if present.all():
+            kept.xy = project(there, projection)
+        else:
+            kept.xy[present] = project(there, projection)
 
     def placed(shape: shapely.Geometry) -> shapely.Geometry:
         return (
@@ -129,8 +132,8 @@ def read(
     tracks = Tracks(
         ids=tuple(ids[i] for i in kept.animal[bounds[:-1]]),
         animal=np.arange(len(bounds) - 1).repeat(np.diff(bounds)),
-        time=kept.time,
-        xy=kept.xy,
+        time=np.require(kept.time, requirements="OW"),
+        xy=np.ascontiguousarray(kept.xy),
         columns=_covariates(fixes, kept.order),
         clock=fixes.clock,
         arena=arena,
@@ -171,7 +174,8 @@ class _Kept:
         if not len(order):
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+fixes.dropped).items())
             raise InputError(f"There are no usable fixes{': ' if reasons else ''}{reasons}.")
-        kept = cls(order, fixes.animal[order], fixes.time[order], fixes.xy.take(order, axis=0), fixes.dropped)
+        rows = slice(None) if len(order) == len(fixes.time) and (order[1:] > order[:-1]).all() else order
+        kept = cls(order, fixes.animal[rows], fixes.time[rows], fixes.xy[rows], fixes.dropped)
         later, same = repeats(kept.animal, kept.time, kept.xy, fixes.table.frame, order)
         kept.drop("repeated row", same)
         if fixes.clock != "dates":

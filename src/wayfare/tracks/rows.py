@@ -13,6 +13,7 @@ from wayfare.tracks.cells import as_text, says
 from wayfare.tracks.names import plain
 from wayfare.tracks.table import Table
 
+_HUGE = 1e20  # beyond this is a stand-in for "no value", such as the largest float
 _SUMMARY = r"(?i)\s*(grand )?(totals?|sum|mean|average):?\s*"
 
 
@@ -24,7 +25,7 @@ def without_trimmings(table: Table, roles: Mapping[str, str]) -> pd.DataFrame:
     top = 0
     for _, row in frame.head(3)[list(dict.fromkeys(roles.values()))].iterrows():
         text = as_text(row).dropna()
-        failed_fix = x not in text and (roles.get("id") in text or len(roles) - ("id" in roles) == 2)
+        failed_fix = x not in text and (roles.get("id") in text or len(roles) == 2)
         if failed_fix or text.str.contains(r"\d").any():
             break
         top += 1
@@ -63,7 +64,7 @@ class Rows:
         self.drop(reason, rows)
 
     def drop_unread(self, what: str, columns: list[str], values: Array) -> None:
-        failed = ~np.isfinite(values)
+        failed = ~((values > -_HUGE) & (values < _HUGE))
         if not failed.any():
             return
         unreadable = np.isnan(values) & self.kept

@@ -13,7 +13,7 @@ from wayfare.tracks.cells import as_text, extract, mostly, sample
 from wayfare.tracks.columns import kind_of
 from wayfare.tracks.dates import DAY, read_clocks, read_days, read_moments, seconds_of, split
 from wayfare.tracks.names import candidates, plain, rank, unit_in
-from wayfare.tracks.numbers import as_numbers, decimal_mark
+from wayfare.tracks.numbers import as_numbers, as_ungrouped, decimal_mark
 from wayfare.tracks.options import Options
 from wayfare.tracks.table import Table
 from wayfare.tracks.timezones import to_utc, zone_in, zone_named
@@ -28,6 +28,7 @@ class Times:
     clock: Clock
     unit: str | None = "s"
     zoned: np.ndarray | bool = False  # whether the values are known to be UTC
+    unplaced: np.ndarray | bool = False  # whether a change of the clocks leaves them without one UTC time
     typed: bool = False  # whether they came as objects, among which a date looks like a midnight
 
 
@@ -50,6 +51,8 @@ def read_times(
         times = _from_one(column, day_first, mark, "lon" in roles, dated=not stated)
     else:
         times = Times(pd.Series(animal).groupby(animal).cumcount().to_numpy(float), "rows", None)
+    if times.clock == "numbers" and time is not None and kind_of(time) == "clock":
+        _check_one_day(times.values, animal, time)
     if times.clock in ("numbers", "rows"):
         return _with_frame_rate(replace(times, unit=times.unit or table.time_unit), table, options)
     if options.fps:
@@ -60,17 +63,24 @@ def read_times(
     zone = zone_in(heading) or named
     if zone is None or times.clock == "dates" or np.all(times.zoned):
         return times
-    return replace(
-        times, values=np.where(times.zoned, times.values, to_utc(times.values, zone, animal)), zoned=True
-    )
+    utc = np.where(times.zoned, times.values, to_utc(times.values, zone, animal))
+    return replace(times, values=utc, zoned=True, unplaced=np.isnan(utc) & ~np.isnan(times.values))
+
+
+def _check_one_day(seconds: Array, animal: Index, column: pd.Series) -> None:
+    if np.nanmax(seconds, initial=0) < DAY and (pd.Series(seconds).groupby(animal).diff() < -DAY / 2).any():
+        raise InputError(
+            f"The times of day in column {column.name!r} pass midnight, but no column is known to hold "
+            "dates. Head one 'date'."
+        )
 
 
 def _with_frame_rate(times: Times, table: Table, options: Options) -> Times:
     fps = options.fps or (None if options.time else table.fps)
     if not fps:
-        return times
+        return replace(times, unit=options.time_unit or times.unit)
     if times.unit != "frame" and not options.time and (frames := candidates(table.frame, "frame")):
-        return Times(as_numbers(table.frame[frames[0]]) / fps, "numbers")
+        return Times(as_ungrouped(table.frame[frames[0]]) / fps, "numbers")
     if times.unit not in (None, "frame"):
         raise InputError(
             f"The clock is in {times.unit} and no column numbers the frames, so --fps does not apply."
@@ -125,7 +135,9 @@ def _dates_in_numbers(numbers: Array, heading: str, outdoors: bool) -> Times | N
         return None
     exact = (np.where((numbers > 10_000) & (numbers < 100_000), numbers, np.nan) - _DAY_ZERO) * DAY
     gaps = np.abs(np.diff(exact))
-    quick = ((gaps > 0.002) & (gaps < 0.9)).any()  # else fractions of a second are only rounding
+    quick = ((gaps > 0.002) & (gaps < 0.9)).sum() > (
+        gaps > 0.002
+    ).sum() / 2  # else fractions of a second are only rounding
     return Times(exact.round(3 if quick else 0), "timestamps" if (known % 1).any() else "dates")
 
 

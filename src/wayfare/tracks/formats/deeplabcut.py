@@ -72,8 +72,8 @@ def from_table(table: Table, _: Path | None) -> Table | None:
     found = from_columns(
         [("", *label) for label in zip(*levels, header, strict=True)], table.frame.iloc[:, at], table.frame
     )
-    kept = {name: getattr(table, name) for name in ("row_word", "overlong", "notes", "recording")}
-    return replace(found, decimal=table.decimal or ".", **kept)
+    kept = {name: getattr(table, name) for name in ("row_word", "overlong", "notes", "recording", "decimal")}
+    return replace(found, **kept)
 
 
 def from_hdf5(file: Any) -> Table | None:

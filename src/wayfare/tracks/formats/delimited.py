@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import mmap
 import re
 from itertools import islice
 from pathlib import Path
@@ -16,17 +17,19 @@ from wayfare.errors import InputError
 from wayfare.tracks import limits
 from wayfare.tracks.options import Options
 from wayfare.tracks.table import HEAD_ROWS, NoFixes, Rows, Table, find_header, headings, without_empty_rows
+from wayfare.tracks.threads import in_parallel
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_BLOCK = limits.LINE_BYTES
+Bytes = bytes | mmap.mmap
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_BLOCK, _TELLING = limits.LINE_BYTES, 65_536
 
 
-def unpacked(path: Path, gzipped: bool) -> bytes:
+def unpacked(path: Path, gzipped: bool) -> Bytes:
     """The file's bytes. A large file is first measured a block at a time, so a refusal costs no memory."""
     packed, size, lines = path.stat().st_size, 0, 0
     blocks: list[bytes] = []
-    if not gzipped and packed <= limits.ROWS:
-        return path.read_bytes()
+    if not gzipped and packed <= 250 * _BLOCK:
+        return _mapped(path)
     with pa.input_stream(path, compression="gzip" if gzipped else None) as stream:
         while block := stream.read(_BLOCK):
             size += len(block)
@@ -38,10 +41,21 @@ def unpacked(path: Path, gzipped: bool) -> bytes:
             limits.check(lines - HEAD_ROWS, limits.ROWS, "rows")
             if not ends and len(block) == _BLOCK and b"><" not in block:  # XML needs no line ends
                 limits.check(_BLOCK + 1, limits.LINE_BYTES, "bytes in a line")
+    if not gzipped:
+        return _mapped(path)
     if blocks or not size:
         return b"".join(blocks)
-    with pa.input_stream(path, compression="gzip" if gzipped else None) as stream:
+    with pa.input_stream(path, compression="gzip") as stream:
         return stream.read(size)
+
+
+def _mapped(path: Path) -> Bytes:
+    with path.open("rb") as file:
+        return (
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if path.stat().st_size > _BLOCK
+            else file.read()
+        )
 
 
 def _line_ends(data: bytes | memoryview) -> int:
@@ -49,7 +63,7 @@ def _line_ends(data: bytes | memoryview) -> int:
     return int(np.count_nonzero(codes == 10) or np.count_nonzero(codes == 13))
 
 
-def read(data: bytes, options: Options) -> Table:
+def read(data: Bytes, options: Options) -> Table:
     """Every cell is text, and the index is the line number."""
     data, notes = _as_utf8(data, options.encoding)
     lines = _first_lines(data)
@@ -61,14 +75,18 @@ def read(data: bytes, options: Options) -> Table:
     header = rows[above]
     named = max((i + 1 for i, cell in enumerate(header) if cell.strip()), default=1)
     width = max(len(header), 1)
-    body = memoryview(data)[sum(map(len, lines[:skipped])) :]
+    start = sum(map(len, lines[:skipped]))
+    body = memoryview(data)[start:]
     if separator != " " and re.search(f'(^|{re.escape(separator)}) +"', "".join(head), re.MULTILINE):
         body = memoryview(
             re.sub(rb'(^|%b) +"' % re.escape(separator.encode()), rb'\1"', body, flags=re.MULTILINE)
         )
-    ends = sum(_line_ends(body[at : at + _BLOCK]) for at in range(0, len(body), _BLOCK))
+    quoted = data.find(b'"', start) >= 0
+    ends = 0  # lines are counted only if a cell could span them, or a limit could be passed
+    if quoted or len(body) > limits.ROWS or len(body) * width > limits.CELLS:
+        ends = sum(in_parallel(lambda at: _line_ends(body[at : at + _BLOCK]), range(0, len(body), _BLOCK)))
     try:
-        frame = _cells(body, separator, ends, width)
+        frame = _cells(body, separator, quoted, ends, width)
     except pa.ArrowInvalid as error:
         if "UTF8" in str(error):
             raise InputError(
@@ -97,28 +115,31 @@ def read(data: bytes, options: Options) -> Table:
         row_word="line",
         preamble=rows[:above],
         decimal=","
-        if separator == ";" and any(re.search(r"\d,\d", line) for line in head[skipped:])
+        if separator == ";"
+        and any(re.search(r'(^|;)[ "]*-?\d+,\d+[ "]*(;|\s*$)', line) for line in head[skipped:])
         else None,
         overlong=overlong,
         notes=notes,
     )
 
 
-def _first_lines(data: bytes) -> list[bytes]:
+def _first_lines(data: Bytes) -> list[bytes]:
     lines = re.finditer(rb"[^\r\n]*(?:\r\n?|\n|\Z)", memoryview(data)[: 4 * _BLOCK])
     return [line[0] for line in islice(lines, HEAD_ROWS) if line[0]]
 
 
-def _as_utf8(data: bytes, stated: str | None) -> tuple[bytes, tuple[str, ...]]:
+def _as_utf8(data: Bytes, stated: str | None) -> tuple[Bytes, tuple[str, ...]]:
     import chardet
 
-    encoding = stated or chardet.detect(data, max_bytes=_BLOCK, include_encodings=_ENCODINGS)["encoding"]
+    blocks = (data[at : at + _TELLING] for at in range(0, len(data), _TELLING))
+    telling = next((block for block in blocks if not block.isascii()), data[:_TELLING])
+    encoding = stated or chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise NoFixes("The file is not text, or any other kind that wayfare reads. Save it as 'CSV UTF-8'.")
-    if encoding.lower().startswith("utf-8"):
+    if encoding.lower().startswith(("utf-8", "ascii")):
         return data, ()
     try:
-        data = data.decode(encoding).encode()
+        data = str(data, encoding).encode()
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"The file is not {encoding} text. Save it as 'CSV UTF-8', or give --encoding."
@@ -154,7 +175,7 @@ def _layout(head: list[str], options: Options) -> tuple[str, Rows, int, int]:
     return max(layouts)[2]
 
 
-def _cells(body: memoryview, separator: str, rows: int, width: int) -> pd.DataFrame:
+def _cells(body: memoryview, separator: str, quoted: bool, rows: int, width: int) -> pd.DataFrame:
     """As many columns as the longest row has. Short rows are padded."""
     longest = [width]
 
@@ -168,10 +189,12 @@ def _cells(body: memoryview, separator: str, rows: int, width: int) -> pd.DataFr
         try:
             return pyarrow.csv.read_csv(
                 pa.BufferReader(pa.py_buffer(body if len(body) else b"\n")),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK, use_threads=False),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, block_size=_BLOCK, use_threads=len(body) > _BLOCK
+                ),
                 pyarrow.csv.ParseOptions(
                     delimiter=separator,
-                    newlines_in_values=True,
+                    newlines_in_values=quoted,
                     ignore_empty_lines=False,
                     pad_short_rows=True,
                     invalid_row_handler=too_long,
@@ -186,6 +209,7 @@ def _cells(body: memoryview, separator: str, rows: int, width: int) -> pd.DataFr
             if max(longest) <= width:
                 raise
             width = max(*longest, width + 2 ** (len(longest) - 2))
+            rows = rows or _line_ends(body)
 
 
 def _line_numbers(frame: pd.DataFrame, count: int, first: int, separator: str) -> pd.Index:
@@ -196,7 +220,7 @@ def _line_numbers(frame: pd.DataFrame, count: int, first: int, separator: str) -
         extra += cells.str.count("\r\n|\r|\n").fillna(0).to_numpy(int)
     for _, cells in frame[extra > 0].items() if extra.any() else ():
         rowlike = cells.str.contains(
-            rf"[\r\n]([^\r\n{separator}]*[{separator}]){{{min(max(frame.shape[1] - 1, 1), 100)}}}"
+            rf"[\r\n](?:[^\r\n{separator}]*[{separator}]){{{min(max(frame.shape[1] - 1, 1), 100)}}}"
         )
         if rowlike.any():
             line = first + rowlike.idxmax() + extra[: rowlike.idxmax()].sum()

@@ -22,7 +22,7 @@ def from_table(table: Table, _: Path | None) -> Table | None:
     pairs = {name: pair for name, pair in pairs.items() if len(pair) == 2}
     if not clock or not pairs:
         return None
-    others = frame.drop(columns=[*clock[1:], *(name for pair in pairs.values() for name in pair)])
+    others = frame.drop(columns=[name for pair in pairs.values() for name in pair])
 
     def part(x: str, y: str) -> pd.DataFrame:
         return others.assign(x=frame[x], y=frame[y])

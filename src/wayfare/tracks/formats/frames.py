@@ -123,12 +123,12 @@ def _from_xarray(data: Any) -> Table:
     )
     if time_unit == "frames":
         return table
-    parts = {
+    timed = {
         name: lambda part=part: part().rename(columns={"frame": "time"}) for name, part in table.parts.items()
     }
     return replace(
         table,
-        parts=parts,
+        parts=timed,
         roles=dict(table.roles) | {"time": "time"},
         time_unit="s" if time_unit == "seconds" else None,
     )

@@ -6,17 +6,18 @@ import pandas as pd
 
 from wayfare.errors import InputError
 from wayfare.tracks import limits
+from wayfare.tracks.formats.delimited import Bytes
 from wayfare.tracks.table import NoFixes, Table
 
 _POINTS = ("trkpt", "rtept", "wpt")  # the first kind that a file has is read
 
 
-def is_gpx(data: bytes) -> bool:
+def is_gpx(data: Bytes) -> bool:
     start = data[:4000].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     return start.startswith((b"<?xml", b"<gpx", b"<!"))
 
 
-def read(data: bytes) -> Table:
+def read(data: Bytes) -> Table:
     points: dict[str, list[dict[str, str]]] = {kind: [] for kind in _POINTS}
     tracks: list[str] = []
     path: list[str] = []
@@ -51,7 +52,7 @@ def read(data: bytes) -> Table:
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = text.append, refuse
     try:
-        parser.Parse(data.lstrip(), True)
+        parser.Parse(data[:].lstrip(), True)
     except expat.ExpatError as error:
         raise InputError(f"The GPX is damaged: {error}.") from error
     kind = next((kind for kind in _POINTS if points[kind]), None)

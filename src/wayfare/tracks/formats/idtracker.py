@@ -13,7 +13,7 @@ from wayfare.errors import InputError
 from wayfare.tracks.formats import delimited, hdf5
 from wayfare.tracks.formats.poses import from_arrays, video
 from wayfare.tracks.names import candidates, plain
-from wayfare.tracks.numbers import as_numbers
+from wayfare.tracks.numbers import as_ungrouped
 from wayfare.tracks.options import Options
 from wayfare.tracks.table import Table
 
@@ -62,7 +62,7 @@ def from_table(table: Table, path: Path | None) -> Table | None:
     scores = _scores(path, (len(frame), len(numbers)))
     frames: np.ndarray = np.arange(len(frame))
     if clock and fps:  # rows may have been cut, and the seconds are rounded
-        frames = as_numbers(frame[clock], table.decimal or ".") * fps
+        frames = as_ungrouped(frame[clock]) * fps
         fps = fps if not (np.abs(frames - np.rint(frames)) > 0.001 * fps).any() else None
 
     def animal(i: int) -> pd.DataFrame:
@@ -98,8 +98,4 @@ def _scores(path: Path | None, shape: tuple[int, int]) -> list[np.ndarray] | Non
         return None
     table = delimited.read(delimited.unpacked(side, gzipped=False), Options())
     scores = table.frame.filter(regex="^id_probabilities")
-    return (
-        [as_numbers(cells, table.decimal or ".") for _, cells in scores.items()]
-        if scores.shape == shape
-        else None
-    )
+    return [as_ungrouped(cells) for _, cells in scores.items()] if scores.shape == shape else None

@@ -12,7 +12,7 @@ import pandas as pd
 from wayfare.errors import InputError
 from wayfare.tracks import limits
 from wayfare.tracks.names import pick, plain
-from wayfare.tracks.numbers import as_numbers
+from wayfare.tracks.numbers import as_ungrouped
 from wayfare.tracks.options import Options
 from wayfare.tracks.table import NoFixes, Table
 
@@ -28,7 +28,7 @@ _MIDDLES = [
 def video(table: Table, format: str, parts: Parts, **known: Any) -> Table:
     """Unless `known` says otherwise, parts have id, frame, x and y, in pixels from the top left."""
     roles = {"id": "id", "time": "frame", "x": "x", "y": "y"}
-    table = replace(table, format=format, parts=parts, roles=roles, decimal=table.decimal or ".")
+    table = replace(table, format=format, parts=parts, roles=roles)
     return replace(replace(table, unit="px", y_down=True, video=True, local_ids=True), **known)
 
 
@@ -93,8 +93,8 @@ def _middle(table: Table) -> str:
         )
 
     seen: dict[str, int] = {}
-    for name in sorted(table.parts, key=nearness):
-        x = as_numbers(table.parts[name]()[table.roles["x"]], table.decimal)
+    for name in sorted(sorted(table.parts), key=nearness):
+        x = as_ungrouped(table.parts[name]()[table.roles["x"]])
         seen[name] = int((np.isfinite(x) & (x != 0)).sum())
         if nearness(name) < len(_MIDDLES) and seen[name] >= 0.9 * len(x):
             return name

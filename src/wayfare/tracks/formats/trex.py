@@ -12,7 +12,7 @@ from wayfare.errors import InputError
 from wayfare.tracks import limits
 from wayfare.tracks.formats.poses import video
 from wayfare.tracks.names import bare
-from wayfare.tracks.numbers import as_numbers
+from wayfare.tracks.numbers import as_ungrouped
 from wayfare.tracks.table import NoFixes, Table
 
 # Each body part's x column, best first. TRex's plain X is the head.
@@ -94,7 +94,7 @@ def _described(table: Table, path: Path | None, cm_per_pixel: float) -> Table:
         if x.startswith("pose"):
             found[["x", "y"]] *= cm_per_pixel
         if "missing" in column:  # such a position may be interpolated
-            found["x"] = found["x"].mask(as_numbers(frame[column["missing"]], table.decimal or ".") == 1)
+            found["x"] = found["x"].mask(as_ungrouped(frame[column["missing"]]) == 1)
         return found
 
     numbered = re.search(r"_(?:id|fish)(\d+)\.", path.name) if path else None

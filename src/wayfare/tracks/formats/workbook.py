@@ -43,9 +43,7 @@ def _table(sheet: Any, options: Options) -> Table:
     frame = pd.DataFrame(
         rows[above + 1 :], range(first, first + len(rows) - above - 1), headings(rows[above]), "str"
     )
-    return Table(
-        without_empty_rows(frame.mask(frame == "")), preamble=rows[:above], recording=sheet.name, decimal="."
-    )
+    return Table(without_empty_rows(frame.mask(frame == "")), preamble=rows[:above], recording=sheet.name)
 
 
 def _text(cell: Any) -> str:
