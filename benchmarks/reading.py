@@ -3,7 +3,7 @@
     python -m benchmarks.reading [--quick] [--rows N ...] [KIND ...]
 
 Each reading runs in a fresh process, after a small file of the same kind has loaded the libraries.
-The best of the repeats is shown. Memory is the process's peak, libraries included.
+The best of the repeats is shown. Memory is the process's peak over what it held before, the mapped file included.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import pandas as pd
 KINDS = {
     "numeric": "id, a numeric clock, x and y",
     "gps": "id, ISO timestamps, lon and lat, over a region",
-    "ocean": "the same over an ocean, which no polynomial projects",
+    "ocean": "the same over an ocean, too wide for one polynomial to project",
     "spreadsheet": "the same as gps, with semicolons, decimal commas and day-first dates",
 }
 MEASURE = """
@@ -28,10 +28,12 @@ import pandas, wayfare
 library, small, path, options = sys.argv[1:]
 read = wayfare.read if library == "wayfare" else lambda file: pandas.read_csv(file, **json.loads(options))
 read(small)
+held = lambda key: int(re.search(key + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
+before = held("VmRSS")
 wall, cpu = time.perf_counter(), time.process_time()
 rows = len(read(path))
 wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
+peak = held("VmHWM") - before
 print(json.dumps([wall, cpu, peak, rows]))
 """
 

@@ -46,6 +46,13 @@ def test_cases(case):
         CLEAN.replace("\n", "\r"),
         "\ufeff" + CLEAN,
         CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " "),
+        CLEAN.encode("utf-16"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("y\n", "y\n,s,mm,mm\n") + "Total,,1207.25,1\n",
+        CLEAN.replace("\n7,0", "\nid,time,x,y\n7,0"),
+        CLEAN.replace("-4", "(4)").replace("007,1", "007,１"),  # noqa: RUF001
+        CLEAN.replace("-4\n", "-4,,,\n"),
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace("1203.25", '"1,203.25"'),
@@ -67,14 +74,22 @@ def test_files_as_people_save_them_read_like_the_clean_one(read_text, text):
     [
         ("", {}, "empty"),
         ("id,time,x,y\n", {}, "no usable fixes"),
-        (CLEAN.encode("utf-16"), {}, "not UTF-8"),
+        (CLEAN.replace("007", "Søren").encode("cp1252"), {"encoding": "utf-8"}, "not UTF-8"),
         ("a,b\n1,2\n", {}, "no coordinates"),
         (CLEAN, {"id": "ant"}, "Unknown column 'ant'"),
         (CLEAN, {"x": "x"}, "both"),
         (CLEAN.replace("id,", "ant,"), {}, "--id"),
-        (CLEAN.replace("time", "Fix time GPS"), {}, "--time"),
+        (CLEAN.replace("time", "Upload time"), {}, "--time"),
         ("id,x,x,y\na,1,2,3\n", {}, "could each be x"),
-        (CLEAN.replace("1203.25", "1203,25"), {}, "Line 4 .* more cells"),
+        (CLEAN.replace(".", ","), {}, "Line 2 .* more cells"),
+        (CLEAN.replace("007,1", '"007,1'), {}, "quote that opens in line 3"),
+        ("id,easting,northing\na,318.000,554.100\n", {}, "decimals or thousands"),
+        ("id,easting,northing,utm-zone\na,1,2,32N\na,2,3,33N\n", {}, "UTM zones 32, 33"),
+        ("lynx_id,x,y\na,1,2\na,1,2\nb,1,2\nb,1,2\n", {}, "'lynx_id' holds animal IDs"),
+        ("Datum,x,y\n2020-01-01,1,2\n", {}, "--time"),
+        (CLEAN, {"part": "nose"}, "no body parts"),
+        (CLEAN, {"min_confidence": 0.5}, "no confidence"),
+        (CLEAN, {"fps": 0}, "positive"),
         ('id,x,y\na,"1,203",2\n', {}, "decimals or thousands"),
         ("id,time,x,y\na,0,east,1\n", {}, "'east' in line 2"),
         (CLEAN, {"arena": shapely.box(0, -5, 10, 5)}, "far outside the arena.*'007' at 1203.25, -4"),
@@ -173,7 +188,9 @@ def test_only_a_fix_well_clear_of_all_zones_makes_a_zone_of_elsewhere(stray, nam
 
 
 def test_the_deer(data):
-    facts = wf.inspect(
-        wf.read(data / "deer/collars.csv", id="Collar.ID", time="Acq..Time..UTC.", x="x", y="y")
-    )
+    tracks = wf.read(data / "deer/collars.csv")
+    rows = pd.read_csv(data / "deer/collars.csv").sort_values(["Collar.ID", "Acq..Time..UTC."], kind="stable")
+    np.testing.assert_allclose(tracks.degrees, rows[["Longitude.deg.", "Latitude.deg."]], atol=1e-8, rtol=0)
+    assert (tracks.clock, tracks.source_columns["date"]) == ("dates", "Acq..Time..UTC.")
+    facts = wf.inspect(tracks)
     assert (facts["fixes"], len(facts["animals"]), facts["first_time"]) == (8853, 6, "2021-01-29T00:00:00Z")

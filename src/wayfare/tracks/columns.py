@@ -4,13 +4,13 @@ import re
 
 import pandas as pd
 
-from wayfare.errors import InputError
+from wayfare.errors import InputError, unknown
 from wayfare.tracks.cells import mostly, sample
-from wayfare.tracks.names import bare, candidates, pick, plain, rank, words
+from wayfare.tracks.names import bare, candidates, matching, pick, plain, rank, words
 from wayfare.tracks.options import Options
 from wayfare.tracks.table import NoFixes, Table
 
-NUMBER = r"[-+]?[\d\s,.']*\d\.?([eE][-+]?\d+)?"
+_NUMBER = r"[-+]?[\d\s,.']*\d\.?([eE][-+]?\d+)?"
 _TIME_OF_DAY = r"(18\d\d\S+[ T]|1900-01-0\d[ T])?\d+(:\d.*| ?[AaPp]\.?[Mm]\.?)"  # spreadsheets add day zero
 _CALENDAR = {
     "year": "year|yr",
@@ -27,8 +27,10 @@ _NOT_ANIMALS = "study|sensor|group|burst|event|fix|sat|zone|site|habitat|type|st
 def find_roles(table: Table, options: Options) -> dict[str, str]:
     """Map roles to columns: id; x, y or lon, lat; and time, date or the parts of a date."""
     frame, known = table.frame, dict(table.roles)
-    for role in ("id", "time", "x", "y"):
+    for role in ("x", "y", "id", "time"):
         if (wanted := getattr(options, role)) is not None and (wanted or role in ("id", "time")):
+            if role == "x" and not matching(frame, wanted):
+                raise NoFixes(*unknown("column", wanted, frame).args)
             known[role] = pick(frame, wanted) if wanted else None
     rest = frame[[name for name in frame if name not in known.values()]]
     place = _place(rest, known, table.degrees if options.degrees is None else options.degrees)
@@ -98,7 +100,7 @@ def kind_of(column: pd.Series) -> str:
     some = sample(column)
     if pd.api.types.is_timedelta64_dtype(column) or mostly(some, _TIME_OF_DAY):
         return "clock"
-    if mostly(some, NUMBER) and not mostly(some, r"\d+\.\d\d?\.(\d\d?|\d{4})"):
+    if mostly(some, _NUMBER) and not mostly(some, r"\d+\.\d\d?\.(\d\d?|\d{4})"):
         return "number"
     return "moment" if some.str.contains(r"\d:\d|\dT\d").any() else "date"
 
@@ -149,7 +151,8 @@ def _clock(frame: pd.DataFrame, rest: pd.DataFrame, known: dict[str, str | None]
         ] or [name for name in sorted(dates, key=merit) if {_zone(name), _zone(best)} != {0, 2}]
         if not dates and not stated and kinds[best] == "clock" and (dated := _dated(rest)):
             raise InputError(
-                f"The column {dated[0]!r} may hold the dates that go with {best!r}. Head it 'date', or give --time {best!r} to do without."
+                f"The column {dated[0]!r} may hold the dates that go with {best!r}. "
+                f"Head it 'date', or give --time {best!r} to do without."
             )
         return ({"date": dates[0]} if dates else {}) | {"time": best}
     return {"time": best}

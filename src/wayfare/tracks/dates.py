@@ -52,9 +52,8 @@ def read_moments(column: pd.Series, day_first: bool | None) -> tuple[Array, Mask
 
 
 def seconds_of(instants: np.ndarray) -> Array:
-    seconds = instants.view(np.int64) / (
-        np.timedelta64(1, "s") / np.timedelta64(1, np.datetime_data(instants.dtype)[0])
-    )
+    per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[np.datetime_data(instants.dtype)[0]]
+    seconds = instants.view(np.int64) / per_second
     seconds[np.isnat(instants)] = np.nan
     return seconds
 

@@ -52,6 +52,8 @@ class Fixes:
 def read_fixes(table: Table, options: Options) -> Fixes:
     limits.check_shape(*table.frame.shape)
     roles = find_roles(table, options)
+    if options.part and not table.parts:
+        raise InputError("There are no body parts, so --part does not apply. Name columns with --x and --y.")
     table = replace(table, frame=without_trimmings(table, roles), day_first=_stated_order(table, roles))
     frame, rows, degrees = table.frame, Rows(table), "lon" in roles
     axes = [roles[role] for role in (("lon", "lat") if degrees else ("x", "y"))]

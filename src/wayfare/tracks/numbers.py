@@ -101,7 +101,7 @@ def as_numbers(column: pd.Series, mark: str | None = ".") -> Array:
 
 
 def _in_keeping(numbers: Array, text: pd.Series, grouping: str) -> Array:
-    """In a column that mixes the marks, 919.600 among the likes of 914,435 is not a thousand times as large."""
+    """Where marks are mixed, 919.600 among the likes of 914,435 is not a thousand times as large."""
     doubtful = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[{grouping}]\d{{3}}").to_numpy()
     others = np.abs(numbers[~doubtful & np.isfinite(numbers)])
     if doubtful.any() and len(others) and text[~doubtful].str.contains("[.,]").any():
@@ -172,7 +172,11 @@ def _tidy(text: pd.Series) -> pd.Series:
 
 def _parse(text: pd.Series) -> Array:
     cells = arrow(text)
-    return np.array(pc.cast(pc.if_else(pc.match_substring_regex(cells, _PLAIN), cells, None), pa.float64()))
+    return (
+        pc.cast(pc.if_else(pc.match_substring_regex(cells, _PLAIN), cells, None), pa.float64())
+        .to_numpy()
+        .copy()
+    )
 
 
 def _loose(text: pd.Series, mark: str | None) -> Array:

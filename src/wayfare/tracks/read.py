@@ -132,7 +132,7 @@ def read(
     tracks = Tracks(
         ids=tuple(ids[i] for i in kept.animal[bounds[:-1]]),
         animal=np.arange(len(bounds) - 1).repeat(np.diff(bounds)),
-        time=np.require(kept.time, requirements="OW"),
+        time=np.require(kept.time, requirements=["O", "W"]),
         xy=np.ascontiguousarray(kept.xy),
         columns=_covariates(fixes, kept.order),
         clock=fixes.clock,
@@ -236,7 +236,8 @@ def _covariates(fixes: Fixes, order: Index) -> dict[str, Any]:
         if len(sample(column, 100)):
             values = as_covariate(column, fixes.table.decimal)[order]
             unused = isinstance(values, pd.Categorical) and len(order) < len(column)
-            columns[name] = values.remove_unused_categories() if unused else values
+            if not pd.isna(values).all():
+                columns[name] = values.remove_unused_categories() if unused else values
     return columns
 
 

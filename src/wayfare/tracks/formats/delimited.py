@@ -71,8 +71,10 @@ def read(data: Bytes, options: Options) -> Table:
     head = [line.decode("utf-8-sig", "replace") for line in lines]
     if not "".join(head).strip():
         raise NoFixes("The file is empty.")
-    separator, rows, above, skipped = _layout(head, options)
+    known, separator, rows, above, skipped = _layout(head, options)
     header = rows[above]
+    if known < 3:  # no coordinates, so the rows need not be a table at all
+        return Table(pd.DataFrame(columns=headings(header), dtype="str"))
     named = max((i + 1 for i, cell in enumerate(header) if cell.strip()), default=1)
     width = max(len(header), 1)
     start = sum(map(len, lines[:skipped]))
@@ -150,8 +152,8 @@ def _as_utf8(data: Bytes, stated: str | None) -> tuple[Bytes, tuple[str, ...]]:
     ) * guessed
 
 
-def _layout(head: list[str], options: Options) -> tuple[str, Rows, int, int]:
-    """The separator that shows the best header; the first rows; the header's row; and its last line."""
+def _layout(head: list[str], options: Options) -> tuple[int, str, Rows, int, int]:
+    """How good the best header is, its separator, the first rows, its row, and its last line."""
     layouts = []
     for separator in ",;\t| ":
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
@@ -172,7 +174,7 @@ def _layout(head: list[str], options: Options) -> tuple[str, Rows, int, int]:
         raise InputError(
             f"A cell in the first line exceeds the limit of {csv.field_size_limit():,} characters."
         )
-    return max(layouts)[2]
+    return max(layouts)[0], *max(layouts)[2]
 
 
 def _cells(body: memoryview, separator: str, quoted: bool, rows: int, width: int) -> pd.DataFrame:

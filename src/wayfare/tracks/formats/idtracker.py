@@ -49,15 +49,19 @@ def from_table(table: Table, path: Path | None) -> Table | None:
         roles = {"id": column["individual"], "time": column["time"], "x": column["x"], "y": column["y"]}
         return video(table, _NAME, {"centroid": lambda: frame}, roles=roles, time_unit="s")
     numbers = sorted(
-        int(name[1:]) for name in column if re.fullmatch(r"x[1-9]\d*", name) and f"y{name[1:]}" in column
+        int(name[1:]) for name in column if re.fullmatch(r"x(0|[1-9]\d*)", name) and f"y{name[1:]}" in column
     )
     if (
-        numbers != list(range(1, len(numbers) + 1))
-        or not numbers
-        or any(candidates(frame, role) for role in ("id", "x", "lon"))
+        not numbers
+        or numbers[0] > 1
+        or candidates(frame, "id")
+        or candidates(frame, "x")
+        or candidates(frame, "lon")
     ):
         return None
     clock = next(iter(candidates(frame, "time") + candidates(frame, "frame")), None)
+    if not clock and any(not re.fullmatch(r"(x|y|probid|column)\d+", name) for name in column):
+        return None
     labels, fps = _about(_attributes(path), len(numbers))
     scores = _scores(path, (len(frame), len(numbers)))
     frames: np.ndarray = np.arange(len(frame))
@@ -66,7 +70,7 @@ def from_table(table: Table, path: Path | None) -> Table | None:
         fps = fps if not (np.abs(frames - np.rint(frames)) > 0.001 * fps).any() else None
 
     def animal(i: int) -> pd.DataFrame:
-        cells = {"id": labels[i], "x": frame[column[f"x{i + 1}"]], "y": frame[column[f"y{i + 1}"]]}
+        cells = {"id": labels[i], "x": frame[column[f"x{numbers[i]}"]], "y": frame[column[f"y{numbers[i]}"]]}
         cells |= {clock: frame[clock]} if clock else {}
         return pd.DataFrame(
             {"frame": np.rint(frames)} | cells | ({} if scores is None else {"confidence": scores[i]})

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wayfare.tracks.cells import as_text
+from wayfare.tracks.cells import sample
 from wayfare.tracks.formats import hdf5
 from wayfare.tracks.formats.poses import from_arrays, video
 from wayfare.tracks.names import matching
@@ -46,11 +46,14 @@ def from_table(table: Table, _: Path | None) -> Table | None:
     if not index:
         return None
 
+    tracked = any(len(sample(frame[name])) for name in frame if re.fullmatch(r"(?i)(inst\d+\.)?track", name))
+    roles = {"id": "id" if tracked else None, "time": "frame", "x": "x", "y": "y"}
+    sleap = partial(video, table, "SLEAP", roles=roles, animal="track_0")
+
     def rows(x: str, y: str, score: str, track: str) -> pd.DataFrame:
         cells = {"id": track, "frame": index[0].lower(), "x": x, "y": y, "confidence": score}
         found = pd.DataFrame({role: frame[column[name]] for role, name in cells.items() if name in column})
-        untracked = "id" not in found or as_text(found["id"]).isna().all()
-        return found.assign(id="track_0") if untracked else found
+        return found if tracked else found.drop(columns="id", errors="ignore")
 
     def points(node: str) -> pd.DataFrame:
         return rows("x", "y", "score", "track")[frame[column["node"]] == node]
@@ -63,12 +66,10 @@ def from_table(table: Table, _: Path | None) -> Table | None:
         return pd.concat(slot(f"{prefix}{node}".lower(), prefix) for prefix in prefixes)
 
     if {"node", "x", "y"} <= column.keys():
-        return video(
-            table, "SLEAP", {node: partial(points, node) for node in frame[column["node"]].dropna().unique()}
-        )
+        return sleap({node: partial(points, node) for node in frame[column["node"]].dropna().unique()})
     nodes: dict[str, list[str]] = {}
     for name in frame:
         if (found := re.fullmatch(r"(?i)(inst\d+\.|)(.+)\.x", name)) and f"{name[:-1]}y".lower() in column:
             nodes.setdefault(found[2], []).append(found[1].lower())
     parts = {node: partial(instances, node, prefixes) for node, prefixes in nodes.items()}
-    return video(table, "SLEAP", parts) if parts else None
+    return sleap(parts) if parts else None
