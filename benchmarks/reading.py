@@ -3,7 +3,8 @@
     python -m benchmarks.reading [--quick] [--rows N ...] [KIND ...]
 
 Each reading runs in a fresh process, after a small file of the same kind has loaded the libraries.
-The best of the repeats is shown. Memory is the process's peak over what it held before, the mapped file included.
+The best of the repeats is shown. Memory is the process's peak over what it held before,
+the mapped file included.
 """
 
 import argparse

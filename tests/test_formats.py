@@ -1,5 +1,7 @@
 """Real samples of each format, files of the same kinds made here, and data in memory."""
 
+# ruff: noqa: E501  (the table of samples)
+
 import gzip
 import json
 import pickle

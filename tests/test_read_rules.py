@@ -1,5 +1,6 @@
 """Columns, numbers, times, dropped rows, degrees and thinning."""
 
+import io
 import json
 import random
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 import shapely
 
 import wayfare as wf
+from wayfare.tracks.formats.unpacking import BLOCK
 from wayfare.tracks.projection import centred_on, project
 from wayfare.tracks.writing import write_csv
 
@@ -335,3 +337,27 @@ def test_a_mangled_file_gives_tracks_or_a_clear_error(read_text, case):
 
 def test_the_largest_float_is_no_position(read_text):
     assert read_text("x,y\n1,1\n3.4e38,1\n2,1\n").dropped == {"empty coordinates": 1}
+
+
+@pytest.mark.parametrize(
+    "last", ["", "NA,2031-01-01 00:00:00,NA,1,,\n\n,2031-01-01 00:00:00,1,1,1,\n", "7,soon,1,1,1,\n"]
+)
+@pytest.mark.parametrize("continental", [False, True])
+def test_a_large_file_reads_like_the_same_cells_in_a_frame(tmp_path, last, continental):
+    """Its columns are typed as they are parsed, unless some cell does not fit."""
+    rng, n = np.random.default_rng(3), 80_000
+    cells = {
+        "id": rng.choice(["007", "7", "NA"], n),
+        "time": pd.date_range("2020-01-01", periods=n, freq="7min"),
+        "x": rng.normal(500, 9, n).round(3),
+        "y": rng.normal(500, 9, n),
+        "depth": rng.integers(0, 9, n),
+        "sex": rng.choice(["f", "m", ""], n),
+    }
+    text = pd.DataFrame(cells).to_csv(index=False) + last
+    (tmp_path / "a.csv").write_text(text.translate(str.maketrans(",.", ";,")) if continental else text)
+    assert len(text) > BLOCK
+    found = wf.read(tmp_path / "a.csv")
+    expected = wf.read(pd.read_csv(io.StringIO(text), dtype="str", keep_default_na=False))
+    assert (found.ids, found.dropped) == (expected.ids, expected.dropped)
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)

@@ -89,7 +89,10 @@ def says(column: pd.Series, answer: bool) -> Mask:
 
 def as_ids(column: pd.Series) -> tuple[list[str], Index]:
     """The sorted IDs, and each row's place among them: -1 for a blank."""
-    code, values = pd.factorize(column)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        code, values = column.cat.codes.to_numpy(), column.cat.categories
+    else:
+        code, values = pd.factorize(column)
     texts = [
         f"{value:.0f}" if isinstance(value, float) and value.is_integer() else str(value)
         for value in values.tolist()

@@ -97,6 +97,8 @@ def _animal(frame: pd.DataFrame, named_elsewhere: bool) -> str | None:
 
 def kind_of(column: pd.Series) -> str:
     """Whether a time column holds a 'number', a 'clock' (a time of day), a 'date' or a whole 'moment'."""
+    if pd.api.types.is_numeric_dtype(column):
+        return "number"
     some = sample(column)
     if pd.api.types.is_timedelta64_dtype(column) or mostly(some, _TIME_OF_DAY):
         return "clock"

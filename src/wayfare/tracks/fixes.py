@@ -10,17 +10,16 @@ import pandas as pd
 from wayfare.arrays import Array, Index, Mask
 from wayfare.errors import InputError
 from wayfare.tracks import limits
-from wayfare.tracks.cells import as_ids, sample
+from wayfare.tracks.cells import as_ids
 from wayfare.tracks.columns import filled, find_roles
 from wayfare.tracks.dates import DAY
 from wayfare.tracks.names import candidates, plain, unit_in
 from wayfare.tracks.numbers import (
-    ambiguous,
     as_degrees,
     as_numbers,
     as_ungrouped,
-    could_be_thousands,
     decimal_mark,
+    refuse_if_thousands,
 )
 from wayfare.tracks.options import Options
 from wayfare.tracks.projection import check_degrees, out_of_range
@@ -64,16 +63,10 @@ def read_fixes(table: Table, options: Options) -> Fixes:
     ids, animal = _animals(table, roles)
     rows.drop("blank ID", animal < 0)
     rows.drop_flagged()
-    xy = np.empty((2, len(frame))).T
+    xy = np.empty((len(frame), 2))
     for i, name in enumerate(axes):
-        if (
-            not (degrees or proved)
-            and re.search("easting|northing", plain(name))
-            and len(frame)
-            and could_be_thousands(frame[name])
-            and len(sample(frame[name]))
-        ):
-            raise ambiguous(frame[name], sample(frame[name]).iloc[0])
+        if not (degrees or proved) and re.search("easting|northing", plain(name)):
+            refuse_if_thousands(frame[name])
         xy[:, i] = values = as_degrees(frame[name]) if degrees else as_numbers(frame[name], marks[i] or mark)
         rows.drop_unread("coordinates", [name], values)
     times = read_times(table, roles, animal, mark, options)
@@ -85,7 +78,8 @@ def read_fixes(table: Table, options: Options) -> Fixes:
     absent = _marked(xy, options.outside)
     if degrees or table.video:
         rows.drop("no fix (0, 0)", (xy[:, 0] == 0) & (xy[:, 1] == 0) & ~absent)
-    xy[absent] = np.nan
+    if absent.any():
+        xy[absent] = np.nan
     if degrees:
         _drop_out_of_range(rows, xy, axes)
     _drop_doubtful(rows, table, options)

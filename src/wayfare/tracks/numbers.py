@@ -74,11 +74,14 @@ def decimal_mark(column: pd.Series) -> str | None:
     return None
 
 
-def could_be_thousands(column: pd.Series) -> bool:
-    return not pd.api.types.is_numeric_dtype(column) and bool(sample(column).str.fullmatch(_EITHER).all())
+def refuse_if_thousands(column: pd.Series) -> None:
+    """For grid metres, among which 318.000 is as likely to be thousands as not."""
+    some = sample(column)
+    if len(some) and not pd.api.types.is_numeric_dtype(column) and some.str.fullmatch(_EITHER).all():
+        raise _ambiguous(column, some.iloc[0])
 
 
-def ambiguous(column: pd.Series, cell: str) -> InputError:
+def _ambiguous(column: pd.Series, cell: str) -> InputError:
     return InputError(
         f"In column {column.name!r}, the mark in {cell!r} could part decimals or thousands. "
         "Say which mark parts decimals with --decimal . or --decimal ,"
@@ -182,6 +185,6 @@ def _parse(text: pd.Series) -> Array:
 def _loose(text: pd.Series, mark: str | None) -> Array:
     text = _tidy(text)
     if mark is None and (doubtful := text[text.str.fullmatch(_EITHER) & text.str.contains(",")]).size:
-        raise ambiguous(text, doubtful.iloc[0])
+        raise _ambiguous(text, doubtful.iloc[0])
     grouped = text.str.fullmatch(_GROUPED[mark or "."])
     return _parse(text.mask(grouped, text.str.replace("." if mark == "," else ",", "")).str.replace(",", "."))

@@ -131,9 +131,9 @@ def read(
     ids = fixes.ids or ["1"]
     tracks = Tracks(
         ids=tuple(ids[i] for i in kept.animal[bounds[:-1]]),
-        animal=np.arange(len(bounds) - 1).repeat(np.diff(bounds)),
-        time=np.require(kept.time, requirements=["O", "W"]),
-        xy=np.ascontiguousarray(kept.xy),
+        animal=kept.animal if len(bounds) > len(ids) else np.arange(len(bounds) - 1).repeat(np.diff(bounds)),
+        time=np.require(kept.time, requirements="W"),
+        xy=kept.xy,
         columns=_covariates(fixes, kept.order),
         clock=fixes.clock,
         arena=arena,
@@ -174,8 +174,11 @@ class _Kept:
         if not len(order):
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+fixes.dropped).items())
             raise InputError(f"There are no usable fixes{': ' if reasons else ''}{reasons}.")
-        rows = slice(None) if len(order) == len(fixes.time) and (order[1:] > order[:-1]).all() else order
-        kept = cls(order, fixes.animal[rows], fixes.time[rows], fixes.xy[rows], fixes.dropped)
+        kept = cls(order, fixes.animal, fixes.time, fixes.xy, fixes.dropped)
+        if len(order) < len(fixes.time) or (order[1:] < order[:-1]).any():
+            kept.animal, kept.time, kept.xy = (
+                values.take(order, axis=0) for values in (kept.animal, kept.time, kept.xy)
+            )
         later, same = repeats(kept.animal, kept.time, kept.xy, fixes.table.frame, order)
         kept.drop("repeated row", same)
         if fixes.clock != "dates":

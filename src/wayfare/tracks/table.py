@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from wayfare.arrays import Mask
 from wayfare.errors import InputError
 from wayfare.tracks.names import plain, roles_among
 
@@ -84,12 +85,17 @@ def headings(cells: Sequence[str]) -> list[str]:
     return list(names)
 
 
+def blank(cells: pd.Series) -> Mask:
+    empty = cells.isna()
+    return (empty | (cells.str.strip() == "") if cells.dtype.kind == "O" else empty).to_numpy()
+
+
 def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
-    """For a frame of text."""
-    empty = np.arange(len(frame))
-    for _, column in frame.items():
-        cells = column if len(empty) == len(frame) else column.iloc[empty]
-        empty = empty[(cells.isna() | cells.str.isspace()).to_numpy()]
+    empty = None
+    for _, column in sorted(
+        frame.items(), key=lambda item: item[1].dtype.kind == "O"
+    ):  # numbers are quickest
+        empty = np.flatnonzero(blank(column)) if empty is None else empty[blank(column.iloc[empty])]
         if not len(empty):
             return frame
     return frame.drop(frame.index[empty])

@@ -98,7 +98,7 @@ def _from_one(
         return Times(seconds, "timestamps", zoned=zoned, typed=True)
     if pd.api.types.is_timedelta64_dtype(column):
         return Times(column.dt.total_seconds().to_numpy(), "numbers")
-    kind = "number" if pd.api.types.is_numeric_dtype(column) else kind_of(column)
+    kind = kind_of(column)
     if kind == "clock":
         return Times(_elapsed(column), "numbers")
     if kind == "number":

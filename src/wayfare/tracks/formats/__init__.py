@@ -21,6 +21,7 @@ from wayfare.tracks.formats import (
     trex,
     workbook,
 )
+from wayfare.tracks.formats.unpacking import unpacked
 from wayfare.tracks.options import Options
 from wayfare.tracks.table import NoFixes, Table
 
@@ -76,7 +77,7 @@ def open_file(path: Path, options: Options) -> list[Table]:
             raise InputError(
                 f"{path} is an old .xls workbook, or has a password. Save it as .xlsx without one."
             )
-        data = delimited.unpacked(path, gzipped=start.startswith(b"\x1f\x8b"))
+        data = unpacked(path, gzipped=start.startswith(b"\x1f\x8b"))
         return [gpx.read(data) if gpx.is_gpx(data) else delimited.read(data, options)]
     except (InputError, MemoryError):
         raise

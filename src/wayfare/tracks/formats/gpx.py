@@ -6,7 +6,7 @@ import pandas as pd
 
 from wayfare.errors import InputError
 from wayfare.tracks import limits
-from wayfare.tracks.formats.delimited import Bytes
+from wayfare.tracks.formats.unpacking import Bytes
 from wayfare.tracks.table import NoFixes, Table
 
 _POINTS = ("trkpt", "rtept", "wpt")  # the first kind that a file has is read

@@ -12,6 +12,7 @@ import pandas as pd
 from wayfare.errors import InputError
 from wayfare.tracks.formats import delimited, hdf5
 from wayfare.tracks.formats.poses import from_arrays, video
+from wayfare.tracks.formats.unpacking import unpacked
 from wayfare.tracks.names import candidates, plain
 from wayfare.tracks.numbers import as_ungrouped
 from wayfare.tracks.options import Options
@@ -100,6 +101,6 @@ def _attributes(path: Path | None) -> dict[str, Any]:
 def _scores(path: Path | None, shape: tuple[int, int]) -> list[np.ndarray] | None:
     if not (side := _beside(path, "id_probabilities.csv")):
         return None
-    table = delimited.read(delimited.unpacked(side, gzipped=False), Options())
+    table = delimited.read(unpacked(side, gzipped=False), Options())
     scores = table.frame.filter(regex="^id_probabilities")
     return [as_ungrouped(cells) for _, cells in scores.items()] if scores.shape == shape else None

@@ -72,11 +72,7 @@ def with_part(table: Table, options: Options, before: str | None) -> tuple[Table
     if not table.parts:
         if table.video:
             raise NoFixes(f"This {table.format} file has no positions.")
-        if options.part:
-            raise InputError(
-                "There are no body parts, so --part does not apply. Name columns with --x and --y."
-            )
-        return table, None
+        return table, before
     usual = options.part or (before if before in table.parts else None)
     name = pick(table.parts, usual, "body part") if usual else _middle(table)
     others = ", ".join(other for other in table.parts if other != name)

@@ -1,0 +1,99 @@
+"""From the rows of a text table to its cells."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from wayfare.errors import InputError
+from wayfare.tracks import limits
+from wayfare.tracks.cells import MISSING
+from wayfare.tracks.formats.unpacking import BLOCK, count_lines
+
+
+def parse(
+    body: memoryview,
+    separator: str,
+    quoted: bool,
+    first: int,
+    width: int,
+    kinds: Mapping[int, pa.DataType],
+    mark: str,
+) -> pd.DataFrame:
+    """As many columns as the longest row has, indexed by line number from `first`.
+
+    Cells are text, but for columns that have `kinds`, if every cell of those fits its kind.
+    """
+    # Lines are counted only if a cell could span them, or a limit could be passed.
+    lines = count_lines(body) if quoted or len(body) > min(limits.ROWS, limits.CELLS / width) else 0
+    table, extra = None, 1
+    while table is None:
+        limits.check_shape(lines, width)
+        try:
+            table = _table(body, separator, quoted, width, kinds, mark)
+        except pa.ArrowInvalid as error:
+            if longer := re.search(r"Expected \d+ columns, got (\d+)", str(error)):
+                width, extra, lines = (
+                    max(int(longer[1]), width + extra),
+                    2 * extra,
+                    lines or count_lines(body),
+                )
+            elif kinds:
+                kinds = {}
+            elif "UTF8" in str(error):
+                raise InputError(
+                    "The file is not UTF-8 text throughout. Save it as 'CSV UTF-8', or give --encoding."
+                ) from error
+            elif "straddl" in str(error):
+                raise InputError(
+                    f"A quote is never closed, or a line exceeds the limit of {BLOCK:,} bytes."
+                ) from error
+            else:
+                raise
+    frame = table.to_pandas(use_threads=False, split_blocks=True)
+    frame.index = pd.RangeIndex(first, first + len(frame))
+    return _renumbered(frame, separator) if len(frame) < lines and quoted else frame
+
+
+def _table(
+    body: memoryview, separator: str, quoted: bool, width: int, kinds: Mapping[int, pa.DataType], mark: str
+) -> pa.Table:
+    types = {str(i): kinds.get(i, pa.large_string()) for i in range(width)}
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(pa.py_buffer(body if len(body) else b"\n")),
+        pyarrow.csv.ReadOptions(column_names=list(types), block_size=BLOCK, use_threads=len(body) > BLOCK),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False, pad_short_rows=True
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=types,
+            null_values=MISSING if kinds else [""],
+            strings_can_be_null=not kinds,
+            decimal_point=mark,
+        ),
+    )
+    for i in range(width) if kinds else ():  # text such as NA may be a name, so only an empty cell is missing
+        if i not in kinds and pc.any(empty := pc.equal(table[i], "")).as_py():
+            table = table.set_column(i, str(i), pc.if_else(empty, None, table[i]))
+    return table
+
+
+def _renumbered(frame: pd.DataFrame, separator: str) -> pd.DataFrame:
+    """A quoted cell may run over several lines, but not over what look like rows."""
+    texts = [cells for _, cells in frame.items() if cells.dtype.kind == "O"]
+    extra = np.zeros(len(frame), int)
+    for cells in texts:
+        extra += cells.str.count("\r\n|\r|\n").fillna(0).to_numpy(int)
+    lines = frame.index + (np.cumsum(extra) - extra)
+    row = rf"[\r\n](?:[^\r\n{separator}]*[{separator}]){{{min(max(frame.shape[1] - 1, 1), 100)}}}"
+    for cells in texts:
+        if (rowlike := cells[extra > 0].astype("str").str.contains(row).to_numpy()).any():
+            line = lines[extra > 0][rowlike.argmax()]
+            raise InputError(
+                f"A quote that opens in line {line} is not closed there, and hides the rows below. Mend it."
+            )
+    return frame.set_axis(lines)
