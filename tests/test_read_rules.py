@@ -221,7 +221,7 @@ def test_the_fast_projection_matches_proj(centre, spread):
     )
     degrees[:, 0] = (degrees[:, 0] + 180) % 360 - 180
     projection = centred_on(degrees)
-    xy = project(degrees, projection)
+    xy = project(degrees.copy(), projection, in_place=True)
     assert (xy[::2] == xy[1::2]).all()
     np.testing.assert_allclose(xy[::20].T, pyproj.Proj(projection)(*degrees[::20].T), atol=1e-4, rtol=0)
 

@@ -194,9 +194,7 @@ def _check_one_grid(frame: pd.DataFrame, x: str) -> None:
 
 def _clock(times: Times, animal: Index, xy: Array, kept: Mask, headed_date: bool) -> Clock:
     """Times that are all midnight are only dates if animals are in several places at each."""
-    if times.clock != "timestamps" or any(
-        (some % DAY > 0).any() for some in (times.values[:100], times.values[kept])
-    ):
+    if times.clock != "timestamps" or any((times.values[:n][kept[:n]] % DAY > 0).any() for n in (100, None)):
         return times.clock
     places = pd.DataFrame({"animal": animal, "time": times.values, "x": xy[:, 0], "y": xy[:, 1]})[
         kept

@@ -19,42 +19,43 @@ _TO_POWERS = np.array(
 _DEGREE = np.add.outer(np.arange(_ORDER), np.arange(_ORDER))
 
 
-def interpolated(exact: Map, u: Array, v: Array, within: float) -> Array:
-    """`exact(u, v)` as two columns, true to `within`. A box too wide for one polynomial is cut into tiles."""
+def interpolate(exact: Map, u: Array, v: Array, within: float, out: Array) -> None:
+    """Write `exact(u, v)`, true to `within`, into two columns, which may be `u` and `v` themselves.
+
+    A box too wide for one polynomial is cut into tiles.
+    """
     box = np.array([[u.min(), v.min()], [u.max(), v.max()]])
-    if (result := _over_box(exact, u, v, box, within)) is not None:
-        return result
+    if _over_box(exact, u, v, box, within, out):
+        return
     size = np.ptp(box, axis=0).max() / _TILES
     if not 0 < size < np.inf:
-        return np.column_stack(exact(u, v))
+        out[:, 0], out[:, 1] = exact(u, v)
+        return
     tile = ((u - box[0, 0]) / size).astype(np.uint8) * (_TILES + 1) + ((v - box[0, 1]) / size).astype(
         np.uint8
     )
     order = np.argsort(tile, kind="stable")
-    result = np.empty((len(u), 2))
     for rows in np.split(order, run_bounds(tile[order])[1:-1]):
         a, b = u[rows], v[rows]
-        part = _over_box(exact, a, b, np.array([[a.min(), b.min()], [a.max(), b.max()]]), within)
-        result[rows, 0], result[rows, 1] = exact(a, b) if part is None else part.T
-    return result
+        box, part = np.array([[a.min(), b.min()], [a.max(), b.max()]]), np.empty((len(rows), 2))
+        out[rows, 0], out[rows, 1] = part.T if _over_box(exact, a, b, box, within, part) else exact(a, b)
 
 
-def _over_box(exact: Map, u: Array, v: Array, box: Array, within: float) -> Array | None:
-    """The Chebyshev series, cut where the rest cannot add up to `within`; None if it dies away too slowly."""
+def _over_box(exact: Map, u: Array, v: Array, box: Array, within: float, out: Array) -> bool:
+    """Use the Chebyshev series, cut where the rest cannot add up to `within`, if it dies away in time."""
     if len(u) < 4 * _ORDER**2 or not np.isfinite(box).all():
-        return None
+        return False
     middle, half = box.mean(axis=0), np.maximum(np.ptp(box, axis=0), 1e-9) / 2
     truth = np.array(
         exact(*np.meshgrid(middle[0] + half[0] * _NODES, middle[1] + half[1] * _NODES, indexing="ij"))
     )
     if not np.isfinite(truth).all():
-        return None
+        return False
     series = _TO_SERIES @ truth @ _TO_SERIES.T
     degree = next((d for d in range(1, _ORDER - 1) if np.abs(series[:, d < _DEGREE]).sum() < within), None)
     if degree is None:
-        return None
+        return False
     powers = _TO_POWERS @ np.where(degree < _DEGREE, 0, series) @ _TO_POWERS.T
-    result = np.empty((len(u), 2))
 
     def fill(start: int) -> None:
         block = slice(start, start + _BLOCK)
@@ -70,7 +71,7 @@ def _over_box(exact: Map, u: Array, v: Array, box: Array, within: float) -> Arra
                 row += weights[i, 0]
                 total *= a
                 total += row
-            result[block, axis] = total
+            out[block, axis] = total
 
     in_parallel(fill, range(0, len(u), _BLOCK))
-    return result
+    return True

@@ -5,7 +5,7 @@ import shapely
 
 from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError
-from wayfare.tracks.interpolation import interpolated
+from wayfare.tracks.interpolation import interpolate
 
 FLAT_WITHIN = 100e3  # metres from the centre, inside which the map stretches no step by more than 0.005%
 _MANY, _EXACT_TO = 20_000, 1e-4  # so many fixes are projected through a polynomial, true to so many metres
@@ -33,7 +33,8 @@ def check_degrees(degrees: Array, what: str) -> None:
         )
 
 
-def project(degrees: Array, projection: str) -> Array:
+def project(degrees: Array, projection: str, *, in_place: bool = False) -> Array:
+    """With `in_place`, the result may take the memory of `degrees`."""
     import pyproj
 
     proj = pyproj.Proj(projection)
@@ -42,7 +43,9 @@ def project(degrees: Array, projection: str) -> Array:
         return np.column_stack(proj(lon, lat))
     if np.ptp(lon[:: len(lon) // 1000]) > 180:  # across the dateline, or across 0 in 0 to 360
         lon = lon - 360 * np.rint((lon - lon[0]) / 360)
-    return interpolated(proj, lon, lat, _EXACT_TO)
+    xy = degrees if in_place else np.empty(degrees.shape)
+    interpolate(proj, lon, lat, _EXACT_TO, xy)
+    return xy
 
 
 def unproject(xy: Array, projection: str) -> Array:

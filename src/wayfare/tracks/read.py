@@ -111,7 +111,7 @@ def read(
         there = kept.xy if present.all() else kept.xy[present]
         projection = centred_on(there)
         if present.all():
-            kept.xy = project(there, projection)
+            kept.xy = project(there, projection, in_place=True)
         else:
             kept.xy[present] = project(there, projection)
 

@@ -30,11 +30,11 @@ def parse(
     """
     # Lines are counted only if a cell could span them, or a limit could be passed.
     lines = count_lines(body) if quoted or len(body) > min(limits.ROWS, limits.CELLS / width) else 0
-    table, extra = None, 1
+    table, extra, block = None, 1, BLOCK // 8  # small blocks are quicker, but must hold a line
     while table is None:
         limits.check_shape(lines, width)
         try:
-            table = _table(body, separator, quoted, width, kinds, mark)
+            table = _table(body, separator, quoted, width, kinds, mark, block)
         except pa.ArrowInvalid as error:
             if longer := re.search(r"Expected \d+ columns, got (\d+)", str(error)):
                 width, extra, lines = (
@@ -42,6 +42,8 @@ def parse(
                     2 * extra,
                     lines or count_lines(body),
                 )
+            elif "straddl" in str(error) and block < BLOCK:
+                block = BLOCK
             elif kinds:
                 kinds = {}
             elif "UTF8" in str(error):
@@ -60,12 +62,18 @@ def parse(
 
 
 def _table(
-    body: memoryview, separator: str, quoted: bool, width: int, kinds: Mapping[int, pa.DataType], mark: str
+    body: memoryview,
+    separator: str,
+    quoted: bool,
+    width: int,
+    kinds: Mapping[int, pa.DataType],
+    mark: str,
+    block: int,
 ) -> pa.Table:
     types = {str(i): kinds.get(i, pa.large_string()) for i in range(width)}
     table = pyarrow.csv.read_csv(
         pa.BufferReader(pa.py_buffer(body if len(body) else b"\n")),
-        pyarrow.csv.ReadOptions(column_names=list(types), block_size=BLOCK, use_threads=len(body) > BLOCK),
+        pyarrow.csv.ReadOptions(column_names=list(types), block_size=block, use_threads=len(body) > BLOCK),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False, pad_short_rows=True
         ),
