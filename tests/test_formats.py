@@ -232,6 +232,9 @@ def test_gpx_tracks_are_animals_and_waypoints_are_not_fixes(tmp_path):
     found = wf.read(tmp_path / "a.gpx")
     assert (found.ids, found.degrees[:, 0].round(6).tolist()) == (("A", "B"), [1, 2, 1, 2])
     assert found.columns["hdop"].tolist() == [2] * 4
+    (tmp_path / "a.gpx").write_text('<?xml version="1.0" encoding="none"?><gpx/>')
+    with pytest.raises(wf.InputError, match="unknown encoding"):
+        wf.read(tmp_path / "a.gpx")
 
 
 def test_files_without_ids_are_named_by_file_and_a_folders_side_files_are_passed_over(tmp_path, clean):

@@ -1,33 +1,25 @@
 """Columns, numbers, times, dropped rows, degrees and thinning."""
 
+# ruff: noqa: F401, F811  (a fixture is imported)
+
 import io
 import json
 import random
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyproj
 import pytest
 import shapely
+from test_read import CASES, read_text
 
 import wayfare as wf
 from wayfare.tracks.formats.unpacking import BLOCK
 from wayfare.tracks.projection import centred_on, project
 from wayfare.tracks.writing import write_csv
 
-CASES = Path(__file__).parent / "cases"
 EARTH = pyproj.Geod(ellps="WGS84")
 MOMENT = "2023-05-14T18:30:00Z"
-
-
-@pytest.fixture
-def read_text(tmp_path):
-    def read(text, **options):
-        (tmp_path / "fixes.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return wf.read(tmp_path / "fixes.csv", **options)
-
-    return read
 
 
 def first_time(tracks):
@@ -340,7 +332,13 @@ def test_the_largest_float_is_no_position(read_text):
 
 
 @pytest.mark.parametrize(
-    "last", ["", "NA,2031-01-01 00:00:00,NA,1,,\n\n,2031-01-01 00:00:00,1,1,1,\n", "7,soon,1,1,1,\n"]
+    "last",
+    [
+        "",
+        "NA,2031-01-01 00:00:00,NA,1,,\n\n,2031-01-01 00:00:00,1,1,1,\n",
+        "7,soon,1,1,1,\n",
+        "Total,,1,1,1,\n",
+    ],
 )
 @pytest.mark.parametrize("continental", [False, True])
 def test_a_large_file_reads_like_the_same_cells_in_a_frame(tmp_path, last, continental):
@@ -359,5 +357,6 @@ def test_a_large_file_reads_like_the_same_cells_in_a_frame(tmp_path, last, conti
     assert len(text) > BLOCK
     found = wf.read(tmp_path / "a.csv")
     expected = wf.read(pd.read_csv(io.StringIO(text), dtype="str", keep_default_na=False))
+    assert found.ids == ("007", "7", "NA")
     assert (found.ids, found.dropped) == (expected.ids, expected.dropped)
     pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)

@@ -177,7 +177,9 @@ class _Kept:
         kept = cls(order, fixes.animal, fixes.time, fixes.xy, fixes.dropped)
         if len(order) < len(fixes.time) or (order[1:] < order[:-1]).any():
             kept.animal, kept.time, kept.xy = (
-                values.take(order, axis=0) for values in (kept.animal, kept.time, kept.xy)
+                kept.animal[order],
+                kept.time[order],
+                kept.xy.take(order, axis=0),
             )
         later, same = repeats(kept.animal, kept.time, kept.xy, fixes.table.frame, order)
         kept.drop("repeated row", same)

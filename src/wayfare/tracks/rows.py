@@ -20,8 +20,6 @@ _SUMMARY = r"(?i)\s*(grand )?(totals?|sum|mean|average):?\s*"
 def without_trimmings(table: Table, roles: Mapping[str, str]) -> pd.DataFrame:
     """The frame without units or rules under its header, a total at its foot, or the header said again."""
     frame, x = table.frame, roles.get("x") or roles["lon"]
-    if not pd.api.types.is_string_dtype(frame[x]):
-        return frame
     top = 0
     for _, row in frame.head(3)[list(dict.fromkeys(roles.values()))].iterrows():
         text = as_text(row).dropna()
@@ -29,10 +27,13 @@ def without_trimmings(table: Table, roles: Mapping[str, str]) -> pd.DataFrame:
         if failed_fix or text.str.contains(r"\d").any():
             break
         top += 1
-    total = frame.tail(1).iloc[:, :3].astype("str").stack().str.fullmatch(_SUMMARY).any()
-    if total and "id" in roles:
-        total = (frame[roles["id"]] == frame[roles["id"]].iloc[-1]).sum() <= 1
-    frame = frame.iloc[top : len(frame) - bool(total)]
+    total = len(frame) > 1 and any(
+        re.fullmatch(_SUMMARY, str(cells.iloc[-1])) and (cells == cells.iloc[-1]).sum() == 1
+        for _, cells in frame.iloc[:, :3].items()
+    )
+    frame = frame.iloc[top : len(frame) - total]
+    if not pd.api.types.is_string_dtype(frame[x]):
+        return frame
     again = (frame[x] == x).to_numpy(bool, na_value=False)
     return frame[~again] if again.any() else frame
 
