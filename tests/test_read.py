@@ -48,6 +48,7 @@ def test_cases(case):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " "),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("007,1", "007\0,1"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("y\n", "y\n,s,mm,mm\n") + "Total,,1207.25,1\n",
         CLEAN.replace("\n7,0", "\nid,time,x,y\n7,0"),

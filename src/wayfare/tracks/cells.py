@@ -97,6 +97,6 @@ def as_ids(column: pd.Series) -> tuple[list[str], Index]:
         f"{value:.0f}" if isinstance(value, float) and value.is_integer() else str(value)
         for value in values.tolist()
     ]
-    texts = [unescaped(unicodedata.normalize("NFC", text.strip())) for text in texts]
+    texts = [unescaped(unicodedata.normalize("NFC", text.replace("\0", "").strip())) for text in texts]
     ids = sorted(set(texts) - {"", "N/A", "#N/A"})
     return ids, np.append(pd.Index(ids, object).get_indexer(texts), -1)[code]
