@@ -28,7 +28,7 @@ import json, re, sys, time
 import pandas, wayfare
 library, small, path, options = sys.argv[1:]
 read = wayfare.read if library == "wayfare" else lambda file: pandas.read_csv(file, **json.loads(options))
-read(small)
+wayfare.read(small), read(small)  # both processes start alike
 held = lambda key: int(re.search(key + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 before = held("VmRSS")
 wall, cpu = time.perf_counter(), time.process_time()

@@ -56,7 +56,9 @@ def parse(
                 ) from error
             else:
                 raise
-    frame = table.to_pandas(use_threads=False, split_blocks=True)
+    frame = table.to_pandas(use_threads=False, split_blocks=True, self_destruct=True)
+    del table
+    pa.default_memory_pool().release_unused()  # for NumPy, which is next to want it
     frame.index = pd.RangeIndex(first, first + len(frame))
     return _renumbered(frame, separator) if len(frame) < lines and quoted else frame
 
