@@ -1,0 +1,190 @@
+"""From a column's cells to numbers, whichever mark parts the decimals or groups the thousands."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wayfare.arrays import Array
+from wayfare.errors import InputError
+from wayfare.tracks.cells import MISSING, arrow, as_text, distinct, extract, sample, says
+from wayfare.tracks.threads import in_parallel
+from wayfare.tracks.writing import ESCAPED
+
+_BLOCK, _MISSING = 65_536, pa.array(MISSING, pa.large_string())
+_PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+_GROUPED = {".": r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", ",": r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"}
+_EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_ANGLE = (
+    r"(?P<before>[NSEW-]?) *(?P<degrees>[\d.,]+) *[°º]? *(?:(?P<minutes>[\d.,]+) *['′])?"  # noqa: RUF001
+    r" *(?:(?P<seconds>[\d.,]+) *(?:\"|''|′′))? *(?P<after>[NSEW]?)"  # noqa: RUF001
+)
+
+
+def cast(column: pd.Series, kind: pa.DataType, comma: bool = False) -> Any:
+    """Text as an array of that kind, if every filled cell is in its standard form; else None.
+
+    With `comma`, that form has a decimal comma.
+    """
+    text = arrow(column)
+    result = np.empty(len(text), float if kind == pa.float64() else "M8[us]")
+
+    def fill(start: int, size: int = _BLOCK) -> None:
+        block = text.slice(start, size)
+        block = pc.replace_substring(block, ",", ".") if comma else block
+        try:
+            pc.cast(block[:300], kind)  # many failures are slow
+            values = pc.cast(block, kind)
+        except pa.ArrowInvalid:
+            block = pc.utf8_trim_whitespace(block)
+            values = pc.cast(pc.if_else(pc.is_in(block, _MISSING), None, block), kind)
+        result[start : start + size] = values.to_numpy()
+
+    try:
+        fill(0, 100)
+        in_parallel(fill, range(0, len(text), _BLOCK))
+    except pa.ArrowInvalid:
+        return None
+    return result
+
+
+def decimal_mark(column: pd.Series) -> str | None:
+    """The mark that the column's cells prove: 1.5 and 1,234,567 prove a point, and 1.234 proves nothing."""
+    if pd.api.types.is_numeric_dtype(column):
+        return None
+    text = _tidy(sample(column))
+    either = text.str.fullmatch(_EITHER)
+    votes = {
+        mark: (~either & text.str.fullmatch(rf"[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?|{_GROUPED[mark]}")).sum()
+        for mark in ".,"
+    }
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    # A track that passes from 998 to 1.003 has grouped thousands.
+    whole = text.str.fullmatch(r"[-+]?\d{3}").to_numpy()
+    passes = (whole[1:] & either.to_numpy()[:-1]) | (whole[:-1] & either.to_numpy()[1:])
+    if passes.any():
+        grouped, parted = (
+            np.abs(np.diff(_parse(text.str.replace("[.,]", new, regex=True))))[passes] for new in ("", ".")
+        )
+        if np.median(grouped) < np.median(parted):
+            return "," if "." in text[either].iloc[0] else "."
+    return None
+
+
+def refuse_if_thousands(column: pd.Series) -> None:
+    """For grid metres, among which 318.000 is as likely to be thousands as not."""
+    some = sample(column)
+    if len(some) and not pd.api.types.is_numeric_dtype(column) and some.str.fullmatch(_EITHER).all():
+        raise _ambiguous(column, some.iloc[0])
+
+
+def _ambiguous(column: pd.Series, cell: str) -> InputError:
+    return InputError(
+        f"In column {column.name!r}, the mark in {cell!r} could part decimals or thousands. "
+        "Say which mark parts decimals with --decimal . or --decimal ,"
+    )
+
+
+def as_numbers(column: pd.Series, mark: str | None = ".") -> Array:
+    """Numbers, and NaN for other cells. `mark` parts the decimals; None refuses a cell such as 1,203."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float, na_value=np.nan)
+    if mark == "," and column.astype("str").str.contains(".", regex=False).any():
+        return _in_keeping(_loose(as_text(column), mark), as_text(column), ".")
+    if (numbers := cast(column, pa.float64(), comma=mark == ",")) is not None:
+        return numbers
+    text = as_text(column)
+    numbers = _parse(text)
+    odd = np.isnan(numbers) & text.notna().to_numpy()
+    numbers[odd] = _loose(text[odd], mark)
+    return _in_keeping(numbers, text, ",") if mark == "." else numbers
+
+
+def _in_keeping(numbers: Array, text: pd.Series, grouping: str) -> Array:
+    """Where marks are mixed, 919.600 among the likes of 914,435 is not a thousand times as large."""
+    doubtful = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[{grouping}]\d{{3}}").to_numpy()
+    others = np.abs(numbers[~doubtful & np.isfinite(numbers)])
+    if doubtful.any() and len(others) and text[~doubtful].str.contains("[.,]").any():
+        numbers[doubtful & (np.abs(numbers) > 30 * others.max())] /= 1000
+    return numbers
+
+
+def as_ungrouped(column: pd.Series) -> Array:
+    """Numbers that have no thousands, so that either mark parts decimals."""
+    if pd.api.types.is_numeric_dtype(column):
+        return as_numbers(column)
+    for comma in (False, True):
+        if (numbers := cast(column, pa.float64(), comma)) is not None:
+            return numbers
+    return _parse(as_text(column).str.replace(",", "."))
+
+
+def as_degrees(column: pd.Series) -> Array:
+    """They may have minutes, seconds and a compass letter."""
+    numbers = as_ungrouped(column)
+    odd = np.isnan(numbers)
+    if not odd.any() or pd.api.types.is_numeric_dtype(column):
+        return numbers
+    parts = extract(_tidy(as_text(column[odd])), _ANGLE)
+    degrees, minutes, seconds = (
+        _parse(parts[name].replace("", "0").str.replace(",", "."))
+        for name in ("degrees", "minutes", "seconds")
+    )
+    sign = np.where((parts["before"] + parts["after"]).str.contains("(?i)[-SW]"), -1, 1)
+    numbers[odd] = np.where(
+        (minutes < 60) & (seconds < 60), sign * (degrees + minutes / 60 + seconds / 3600), np.nan
+    )
+    return numbers
+
+
+def as_covariate(column: pd.Series, mark: str | None) -> Any:
+    """Numbers if most filled cells are numbers, and otherwise categories. A DataFrame's own stay so."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array.remove_unused_categories().rename_categories(str)
+    if pd.api.types.is_numeric_dtype(column):
+        return as_numbers(column)
+    some = sample(column)
+    if len(some) and some.str.lower().isin(["true", "false"]).all():
+        return np.select([says(column, True), says(column, False)], [1.0, 0.0], np.nan)
+    try:
+        mark = decimal_mark(some) or mark
+        if np.isfinite(as_numbers(some, mark)).sum() > len(some) / 2:
+            return as_numbers(column, mark)
+    except InputError:  # ambiguous numbers in a column that may never be used
+        pass
+    code, values = distinct(column.astype("str"))
+    text = as_text(values)
+    if text.str.startswith("'").any():
+        text = text.str.replace(ESCAPED, r"\1", regex=True)
+    place, categories = pd.factorize(text, sort=True)
+    return pd.Categorical.from_codes(place[code], categories, validate=False)
+
+
+def _tidy(text: pd.Series) -> pd.Series:
+    """With ordinary digits and minus signs, and without spaces or apostrophes between thousands."""
+    text = pc.utf8_normalize(arrow(text), "NFKC").to_pandas().set_axis(text.index).rename(text.name)
+    text = text.str.replace("[−–]", "-", regex=True).str.replace(
+        r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True
+    )
+    spaced = text.str.fullmatch(r"[-+]?\d{1,3}([ '’]\d{3})+([.,]\d*)?")  # noqa: RUF001
+    return text.mask(spaced, text.str.replace(r"[^-+\d.,]", "", regex=True)) if spaced.any() else text
+
+
+def _parse(text: pd.Series) -> Array:
+    cells = arrow(text)
+    return (
+        pc.cast(pc.if_else(pc.match_substring_regex(cells, _PLAIN), cells, None), pa.float64())
+        .to_numpy()
+        .copy()
+    )
+
+
+def _loose(text: pd.Series, mark: str | None) -> Array:
+    text = _tidy(text)
+    if mark is None and (doubtful := text[text.str.fullmatch(_EITHER) & text.str.contains(",")]).size:
+        raise _ambiguous(text, doubtful.iloc[0])
+    grouped = text.str.fullmatch(_GROUPED[mark or "."])
+    return _parse(text.mask(grouped, text.str.replace("." if mark == "," else ",", "")).str.replace(",", "."))
