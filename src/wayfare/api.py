@@ -1,5 +1,6 @@
 """The public names, which `wayfare` passes on."""
 
+from wayfare.analysis.ranges import Ranges, home_ranges
 from wayfare.errors import InputError
 from wayfare.fitting.demo import demo
 from wayfare.fitting.fit import fit, priors, resolve
@@ -27,5 +28,5 @@ __all__ = [
     "LogNormal", "Model", "Near", "Neighbours", "Normal", "Outside", "Place", "Rest", "RootInverseGamma",
     "Surface", "Switching", "Tracks", "Transitions", "Uniform", "Zone",
     "demo", "fit", "inspect", "load", "preset", "priors", "read", "read_model", "resolve", "simulate",
-    "to_toml",
+    "to_toml", "Ranges", "home_ranges",
 ]  # fmt: skip

@@ -12,6 +12,7 @@ import wayfare as wf
 from wayfare.cli import text
 from wayfare.cli.choice import Choice
 from wayfare.cli.options import Every, Json, Quiet, Seed, grouped, pairs, point
+from wayfare.cli.ranges import home_range
 from wayfare.cli.reading import Source, Space, inspect
 from wayfare.errors import InputError
 from wayfare.files import check_output, make_folder
@@ -42,6 +43,7 @@ def demo(
 
 
 app.command()(inspect)
+app.command("range")(home_range)
 
 
 @app.command()

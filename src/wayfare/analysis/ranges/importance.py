@@ -1,0 +1,107 @@
+"""Modes, evidence and draws for a density of a few parameters that is cheapest to evaluate in batches."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from wayfare.arrays import Array, Index
+
+LogDensity = Callable[[Array], Array]  # points (m, d) to values (m,)
+
+_DEGREES = 5  # of the Student-t proposals
+_STEP = 0.01  # for finite differences
+_FLATTEST = 0.1  # the least curvature that is believed
+
+
+@dataclass(frozen=True)
+class Mode:
+    point: Array
+    value: float
+    covariance: Array
+
+    @property
+    def log_evidence(self) -> float:
+        """Laplace's approximation."""
+        return self.value + 0.5 * float(np.linalg.slogdet(2 * np.pi * self.covariance)[1])
+
+
+def find_mode(density: LogDensity, start: Array) -> Mode:
+    """Newton's method, with each set of differences and each line search as one batch."""
+    point, size = start, len(start)
+    axes, (i, j) = _STEP * np.eye(size), np.triu_indices(size, 1)
+    offsets = np.vstack([axes, axes[i] + axes[j]])
+    for _ in range(50):
+        values = density(point + np.vstack([np.zeros((1, size)), offsets, -offsets]))
+        value, (ahead, behind) = float(values[0]), np.split(values[1:], 2)
+        if not (size and np.isfinite(values).all()):
+            return Mode(point, value, np.eye(size))
+        bend = (2 * value - ahead - behind) / _STEP**2
+        curvature = np.diag(bend[:size])
+        curvature[i, j] = curvature[j, i] = (bend[size:] - bend[i] - bend[j]) / 2
+        heights, directions = np.linalg.eigh(curvature)
+        covariance = directions / np.maximum(np.abs(heights), _FLATTEST) @ directions.T
+        step = covariance @ (ahead - behind)[:size] / (2 * _STEP)
+        trials = point + np.outer(2.0 ** np.arange(2, -6, -0.5), step / max(1, np.abs(step).max()))
+        gains = density(trials) - value
+        if gains.max() > 0:
+            point, value = trials[gains.argmax()], value + gains.max()
+        if not gains.max() > 1e-3:
+            break
+    return Mode(point, value, covariance)
+
+
+class Importance:
+    """Adaptive multiple importance sampling (Cornuet et al. 2012), starting from a mode.
+
+    Each round proposes from a t distribution fitted to the weighted points so far, and every point is
+    weighted against the mixture of all the proposals.
+    """
+
+    def __init__(self, density: LogDensity, mode: Mode, rng: np.random.Generator) -> None:
+        self._density, self._rng = density, rng
+        self._next = mode.point, mode.covariance
+        self._proposals: list[tuple[int, Array, Array]] = []
+        self._values = self._mixture = np.empty(0)
+        self.points, self.weights = np.empty((0, len(mode.point))), np.empty(0)
+        self.log_evidence, self.ess = mode.log_evidence, 0.0
+
+    def extend(self, count: int) -> None:
+        centre, covariance = self._next
+        proposal = count, centre, np.linalg.cholesky(covariance).astype(float)
+        spread = np.sqrt(_DEGREES / self._rng.chisquare(_DEGREES, (count, 1)))
+        fresh = centre + spread * self._rng.standard_normal((count, len(centre))) @ proposal[2].T
+        earlier = [_log_proposal(fresh, *old) for old in self._proposals] or [np.full(count, -np.inf)]
+        self._proposals.append(proposal)
+        self.points = np.vstack([self.points, fresh])
+        self._values = np.append(self._values, self._density(fresh))
+        self._mixture = np.logaddexp(
+            np.append(self._mixture, np.logaddexp.reduce(earlier)), _log_proposal(self.points, *proposal)
+        )
+        log_weights = self._values - self._mixture
+        weights = np.exp(log_weights - log_weights.max())
+        self.log_evidence = float(log_weights.max() + np.log(weights.sum()))
+        self.weights = weights / weights.sum()
+        self.ess = float(1 / (self.weights @ self.weights))
+
+        mean = self.weights @ self.points
+        seen = (self.points - mean).T * self.weights @ (self.points - mean)
+        trust = self.ess / (self.ess + 10)  # a few heavy points must not collapse the proposal
+        self._next = mean, trust * seen + (1 - trust) * covariance
+
+
+def resample(weights: Array, count: int, rng: np.random.Generator) -> Index:
+    """Systematic resampling, in random order."""
+    edges = np.cumsum(weights)
+    return rng.permutation(np.searchsorted(edges, (np.arange(count) + rng.random()) / count * edges[-1]))
+
+
+def _log_proposal(points: Array, count: int, centre: Array, factor: Array) -> Array:
+    """The log of `count` times a multivariate t density."""
+    size = len(centre)
+    white = (points - centre) @ np.linalg.inv(factor).T
+    constant = special.gammaln((_DEGREES + size) / 2) - special.gammaln(_DEGREES / 2)
+    constant += math.log(count) - size / 2 * math.log(_DEGREES * math.pi) - np.log(np.diag(factor)).sum()
+    return constant - (_DEGREES + size) / 2 * np.log1p(np.einsum("ij,ij->i", white, white) / _DEGREES)

@@ -1,0 +1,86 @@
+"""`home_ranges`: from tracks and options to one job per animal."""
+
+import hashlib
+import secrets
+
+import numpy as np
+
+from wayfare.analysis.ranges import columns
+from wayfare.analysis.ranges.animal import AnimalRange, Job
+from wayfare.analysis.ranges.model import KINDS, Error, Fixes
+from wayfare.analysis.ranges.plane import Coordinates
+from wayfare.analysis.ranges.result import Ranges
+from wayfare.errors import InputError, require_count, require_positive, unknown
+from wayfare.progress import showing
+from wayfare.tracks.tracks import UNSTATED_LENGTH, Tracks
+from wayfare.workers import pool
+
+
+def home_ranges(
+    tracks: Tracks,
+    *,
+    model: str | None = None,
+    isotropic: bool | None = None,
+    error: Error = None,
+    dop: str | None = None,
+    by: str | None = None,
+    crs: str | int | None = None,
+    force: bool = False,
+    seed: int | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> Ranges:
+    """Each animal's home range, or the reason that it has none.
+
+    The data choose the model unless `model` ("independent", "ou" or "ouf") or `isotropic` is given. `error`
+    is the location error's standard deviation per axis, or "fit" to estimate it; it is scaled by the
+    column `dop`, which by default is found by its name. `by` is a column that puts the animals in groups.
+    `crs` places grid coordinates on Earth. `force` gives areas to animals that show no range.
+    """
+    if not isinstance(tracks, Tracks):
+        raise InputError(
+            f"home_ranges takes Tracks, not {type(tracks).__name__}. Make them with wayfare.read."
+        )
+    kinds = [kind.lower() for kind in KINDS]
+    if model is not None and str(model).lower() not in kinds:
+        raise unknown("range model", model, kinds)
+    if error not in (None, "fit"):
+        require_positive("error, unless it is 'fit',", error, or_zero=True)
+    if dop and not error:
+        raise InputError("--dop scales location error. Give --error too: a standard deviation, or fit.")
+    if workers is not None:
+        require_count("workers", workers, 1)
+    require_count("seed", seed := secrets.randbits(31) if seed is None else seed, 0)
+
+    coordinates, notes = Coordinates.of(tracks, crs), list(tracks.notes)
+    if tracks.unit == UNSTATED_LENGTH and not coordinates.crs:
+        notes.append("Coordinates are taken as metres. If they are not, give --unit or --crs.")
+    time, time_unit = columns.continuous_time(tracks, notes)
+    dilution = columns.dilution(tracks, dop, notes) if error else np.ones(len(tracks))
+    groups = {} if by is None else columns.groups(tracks, by, notes)
+
+    inside = np.flatnonzero(tracks.inside)
+    by_animal = np.split(inside, np.searchsorted(tracks.animal[inside], np.arange(1, len(tracks.ids))))
+    jobs = [
+        Job(
+            Fixes(time[rows], tracks.xy[rows], dilution[rows], error or None),
+            coordinates,
+            None if model is None else kinds.index(model.lower()),
+            isotropic,
+            force,
+            # Keyed by ID, so that an animal's result does not depend on which others are in the file.
+            np.random.SeedSequence([seed, *hashlib.sha256(name.encode()).digest()[:8]]),
+        )
+        for name, rows in zip(tracks.ids, by_animal, strict=True)
+    ]
+    animals: dict[str, AnimalRange] = {}
+    with pool(workers) as executor, showing(progress) as bars:
+        bars.show("Home ranges", 0, len(jobs))
+        for name, animal in zip(tracks.ids, executor.map(Job.run, jobs), strict=True):
+            animals[name] = animal
+            bars.show("Home ranges", len(animals), len(jobs))
+    if model is not None and model.lower() == "independent":
+        notes.append("The independent model ignores autocorrelation, so its intervals may be far too narrow.")
+    if forced := [name for name, a in animals.items() if a.density and not a.residency.has_range]:
+        notes.append(f"These areas were forced, and are not home ranges: {', '.join(forced)}.")
+    return Ranges(tracks, animals, coordinates, time_unit, groups, int(seed), tuple(notes))
