@@ -12,6 +12,7 @@ from wayfare.arrays import Array, Index
 LogDensity = Callable[[Array], Array]  # points (m, d) to values (m,)
 
 _DEGREES = 5  # of the Student-t proposals
+_STRIDES = np.sqrt([2, 3, 5, 7, 11, 13])  # enough for five parameters
 _STEP = 0.01  # for finite differences
 _FLATTEST = 0.1  # the least curvature that is believed
 
@@ -71,8 +72,7 @@ class Importance:
     def extend(self, count: int) -> None:
         centre, covariance = self._next
         proposal = count, centre, np.linalg.cholesky(covariance).astype(float)
-        spread = np.sqrt(_DEGREES / self._rng.chisquare(_DEGREES, (count, 1)))
-        fresh = centre + spread * self._rng.standard_normal((count, len(centre))) @ proposal[2].T
+        fresh = centre + _even_t(count, len(centre), self._rng) @ proposal[2].T
         earlier = [_log_proposal(fresh, *old) for old in self._proposals] or [np.full(count, -np.inf)]
         self._proposals.append(proposal)
         self.points = np.vstack([self.points, fresh])
@@ -91,11 +91,22 @@ class Importance:
         trust = self.ess / (self.ess + 10)  # a few heavy points must not collapse the proposal
         self._next = mean, trust * seen + (1 - trust) * covariance
 
+    def draw(self, count: int) -> Index:
+        """Rows of `points`, resampled evenly along the first parameter."""
+        order = np.argsort(self.points[:, :1].sum(axis=1))
+        return order[resample(self.weights[order], count, self._rng)]
+
 
 def resample(weights: Array, count: int, rng: np.random.Generator) -> Index:
     """Systematic resampling, in random order."""
     edges = np.cumsum(weights)
     return rng.permutation(np.searchsorted(edges, (np.arange(count) + rng.random()) / count * edges[-1]))
+
+
+def _even_t(count: int, size: int, rng: np.random.Generator) -> Array:
+    """Multivariate t points from a randomly shifted lattice, which average better than independent ones."""
+    uniform = (rng.random(size + 1) + np.outer(np.arange(count), _STRIDES[: size + 1])) % 1
+    return special.ndtri(uniform[:, 1:]) * np.sqrt(_DEGREES / special.chdtri(_DEGREES, uniform[:, :1]))
 
 
 def _log_proposal(points: Array, count: int, centre: Array, factor: Array) -> Array:

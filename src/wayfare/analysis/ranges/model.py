@@ -18,7 +18,7 @@ from wayfare.arrays import Array
 Error = float | Literal["fit"] | None
 KINDS = ("independent", "OU", "OUF")  # by their number of time scales
 
-_FEW_CROSSINGS = 15  # below this many, the prior is flat in crossings and not in their logarithm
+_FEW_CROSSINGS = 40  # below this many, the prior is flat in crossings and not in their logarithm
 _SHAPE_SCALE, _SHAPE_DEGREES = 0.5, 4
 _ERROR_SHARES = 1e-6, 1.0  # the prior's bounds on location error, as a share of the range's spread
 
@@ -78,7 +78,9 @@ class Sums:
         noise: (m,), the error variance as a share of the range's.
         """
         angle = np.arctan2(shape[:, 1], shape[:, 0]) / 2
-        axes = np.column_stack([np.cos(angle), np.sin(angle), -np.sin(angle), np.cos(angle)]).reshape(-1, 2, 2)
+        axes = np.column_stack([np.cos(angle), np.sin(angle), -np.sin(angle), np.cos(angle)]).reshape(
+            -1, 2, 2
+        )
         stretch = np.exp(np.outer(np.hypot(*shape.T), [1, -1]))
         passes = 2 if noise.any() and shape.any() else 1  # only error tells the axes' filters apart
         taus = np.repeat([tau_position, tau_velocity], passes, axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wayfare.analysis.ranges.estimate import Estimate
-from wayfare.analysis.ranges.importance import Importance, find_mode, resample
+from wayfare.analysis.ranges.importance import Importance, find_mode
 from wayfare.analysis.ranges.posterior import DRAWS
 from wayfare.arrays import Array
 
@@ -39,7 +39,7 @@ def mean_area(areas: Sequence[Array], rng: np.random.Generator) -> Array:
         sampler.extend(2000)
         if sampler.ess >= DRAWS:
             break
-    location, log_spread = sampler.points[resample(sampler.weights, DRAWS, rng)].T
+    location, log_spread = sampler.points[sampler.draw(DRAWS)].T
     return np.exp(location + np.exp(2 * log_spread) / 2)
 
 

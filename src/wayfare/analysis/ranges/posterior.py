@@ -102,6 +102,6 @@ class _Run:
         return values
 
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
-        chosen = resample(self.sampler.weights, count, rng)
+        chosen = self.sampler.draw(count)
         sums = (np.concatenate([getattr(s, f.name) for s in self._sums])[chosen] for f in fields(Sums))
         return self.model.complete(self.sampler.points[chosen], Sums(*sums), rng)

@@ -83,4 +83,6 @@ def home_ranges(
         notes.append("The independent model ignores autocorrelation, so its intervals may be far too narrow.")
     if forced := [name for name, a in animals.items() if a.density and not a.residency.has_range]:
         notes.append(f"These areas were forced, and are not home ranges: {', '.join(forced)}.")
+    if 1 < (ranged := sum(animal.residency.has_range for animal in animals.values())) < len(animals):
+        notes.append(f"Population means describe only the {ranged} of {len(animals)} animals with a range.")
     return Ranges(tracks, animals, coordinates, time_unit, groups, int(seed), tuple(notes))

@@ -7,15 +7,15 @@ import numpy as np
 
 from wayfare.analysis.ranges.kalman import simulate
 from wayfare.analysis.ranges.model import Fixes
-from wayfare.arrays import Array
+from wayfare.arrays import Array, Index
 
 Verdict = Literal["yes", "no", "unclear"]
 
 _ENOUGH, _SURE = 4, 0.9  # a resident has crossed its range this often, with this probability
 _BOUNDED = 3  # with fewer crossings than this, nothing bounds the area
-_SOME, _MOST = 1 / 3, 1 / 2  # shares of the spread that a moving centre explains
+_SOME, _MOST = 1 / 3, 0.7  # shares of the spread that a moving centre explains
 _FAINT = 0.5  # a range's spread over the error's
-_FALSE_ALARM = 0.01
+_FALSE_ALARM = 0.016  # for each of drift and shift
 _REPLICATES, _MOST_FIXES = 499, 400
 
 
@@ -65,27 +65,33 @@ def _relocation(fixes: Fixes, draws: dict[str, Array], rng: np.random.Generator)
     """
     kept = np.linspace(0, len(fixes) - 1, min(len(fixes), _MOST_FIXES)).astype(int)
     time = fixes.time[kept]
-    shares = explained(time, fixes.xy[None, kept])[0]
+    shares, scores, (step,) = _moving_centre(time, fixes.xy[None, kept])
     if shares.max() < _SOME:
         return 0.0, ""
-    taus = (
-        np.minimum(draws[name][:_REPLICATES], fixes.duration / _ENOUGH)
-        for name in ("tau_position", "tau_velocity")
-    )
-    residents = explained(time, simulate(time, next(taus), next(taus), rng)).max(axis=1)
-    if (1 + (residents >= shares.max()).sum()) / (1 + _REPLICATES) > _FALSE_ALARM:
+    taus = np.minimum([draws["tau_position"], draws["tau_velocity"]], fixes.duration / _ENOUGH)
+    residents = _moving_centre(time, simulate(time, taus[0, :_REPLICATES], taus[1, :_REPLICATES], rng))[1]
+    rare = (1 + (residents >= scores).sum(axis=0)) / (1 + _REPLICATES) <= _FALSE_ALARM
+    if not rare.any():
         return 0.0, ""
-    if not shares.argmax():
-        return float(shares[0]), "drifted steadily"
-    when = (time[shares.argmax()] - time[0]) / fixes.duration
-    return float(shares.max()), f"shifted {when:.0%} of the way through the track"
+    when = (time[step] - time[0]) / fixes.duration
+    motions = "drifted steadily", f"shifted {when:.0%} of the way through the track"
+    return float(shares[0, rare].max()), motions[(shares[0] * rare).argmax()]
 
 
-def explained(time: Array, xy: Array) -> Array:
-    """R² of tracks (m, n, 2), each in its best direction: on time, then on a step before each later fix."""
+def _moving_centre(time: Array, xy: Array) -> tuple[Array, Array, Index]:
+    """Regress tracks (m, n, 2), each in its best direction, on time and on the best single step.
+
+    Returns R² and a test statistic, both (m, 2), and the fix that follows each track's step.
+    """
     count = len(time)
-    centred, trend = xy - xy.mean(axis=1, keepdims=True), time - time.mean()
-    before = np.arange(1, count)[:, None]
-    steps = centred.cumsum(axis=1)[:, :-1] / np.sqrt(before * (count - before) / count)
-    scores = np.concatenate([(trend / np.linalg.norm(trend) @ centred)[:, None], steps], axis=1)
-    return np.einsum("mni,mni->mn", scores @ np.linalg.pinv(centred.mT @ centred, hermitian=True), scores)
+    centred = xy - xy.mean(axis=1, keepdims=True)
+    squares, directions = np.linalg.eigh(centred.mT @ centred)
+    white = centred @ (directions / np.sqrt(np.maximum(squares, 1e-12 * squares[:, 1:] + 1e-300))[:, None])
+    trend, before = time - time.mean(), np.arange(1, count)[:, None]
+    steps = white.cumsum(axis=1)[:, :-1] / np.sqrt(before * (count - before) / count)
+    best = np.einsum("mni,mni->mn", steps, steps).argmax(axis=1)
+    slopes = np.stack([trend / np.linalg.norm(trend) @ white, steps[np.arange(len(xy)), best]], axis=2)
+    shares = (slopes**2).sum(axis=1)
+    # The rougher a track is for its residual spread, the more independent looks lie behind its R².
+    roughness = (np.diff(white @ slopes, axis=1) ** 2).sum(axis=1)
+    return shares, roughness / np.maximum(1 - shares, 1e-12) ** 2, best + 1
