@@ -39,7 +39,11 @@ def log_likelihood(time, xy, centre, covariance, tau_position, tau_velocity, err
 def log_marginal(time, xy, variances, tau_position, tau_velocity, error=0.0):
     """For each isotropic variance, the log-likelihood integrated over a flat prior on the centre."""
     heights, vectors = linalg.eigh(correlation(time[:, None] - time, tau_position, tau_velocity))
-    spreads, seen, ones = np.outer(variances, heights) + error**2, vectors.T @ xy, vectors.sum(axis=0)
+    spreads, seen, ones = (
+        np.outer(variances, heights.clip(1e-14)) + error**2,
+        vectors.T @ xy,
+        vectors.sum(axis=0),
+    )
     precision, cross = (ones**2 / spreads).sum(axis=1), ones / spreads @ seen
     squares = (1 / spreads @ seen**2).sum(axis=1) - (cross**2).sum(axis=1) / precision
     return -np.log(spreads).sum(axis=1) - np.log(precision) - squares / 2

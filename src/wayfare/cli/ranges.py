@@ -54,6 +54,9 @@ def home_range(
         typer.Option(help="The column that scales error; by default HDOP or DOP.", metavar="COLUMN"),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Give areas to animals that show no range.")] = False,
+    keep_spikes: Annotated[
+        bool, typer.Option("--keep-spikes", help="Keep lone fixes far beyond a range.")
+    ] = False,
     seed: Seed = None,
     workers: Annotated[int | None, typer.Option(help="Threads; by default one per core.")] = None,
     as_json: Json = False,
@@ -78,6 +81,7 @@ def home_range(
         by=by,
         crs=crs,
         force=force,
+        keep_spikes=keep_spikes,
         seed=seed,
         workers=workers,
         progress=not quiet and sys.stderr.isatty(),

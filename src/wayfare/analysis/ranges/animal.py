@@ -14,6 +14,7 @@ from wayfare.analysis.ranges.pairs import Pairs
 from wayfare.analysis.ranges.plane import Coordinates, Plane
 from wayfare.analysis.ranges.posterior import RangePosterior, candidates
 from wayfare.analysis.ranges.residency import Residency, judge
+from wayfare.analysis.ranges.screening import FEWEST_FIXES, flaw, spikes
 from wayfare.analysis.ranges.variogram import variogram
 from wayfare.arrays import Array
 from wayfare.inference.diagnostics import MIN_ESS
@@ -22,15 +23,13 @@ LEVELS = 0.95, 0.5
 AREAS = "area", "core_area", "gaussian_area", "gaussian_core_area"
 PLAIN_AREAS = "kde_area", "mcp_area"
 
-_FEWEST_FIXES = 5
-_THINNEST = 1e-3  # width over length; anything thinner is a line
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AnimalRange:
     """What could be learnt of one animal. Positions are in the tracks' coordinates."""
 
-    fixes: int
+    fixes: int  # that were used
+    spikes: int = 0  # that were left out
     residency: Residency
     model: str | None = None
     model_probabilities: dict[str, float] = field(default_factory=dict)
@@ -60,18 +59,21 @@ class Job:
     time_scales: int | None
     isotropic: bool | None
     force: bool
+    keep_spikes: bool
     seed: np.random.SeedSequence
 
     def run(self) -> AnimalRange:
         count = len(self.fixes)
-        if count < _FEWEST_FIXES:
-            reason = f"Too few fixes: it has {count}, and a range needs at least {_FEWEST_FIXES}."
+        if count < FEWEST_FIXES:
+            reason = f"Too few fixes: it has {count}, and a range needs at least {FEWEST_FIXES}."
             return AnimalRange(fixes=count, residency=Residency("unclear", reason))
         plane, xy = Plane.around(self.fixes.xy, self.coordinates.crs)
-        if flaw := _flaw(xy):
-            return AnimalRange(fixes=count, residency=Residency("unclear", flaw))
+        kept = ~spikes(xy) | self.keep_spikes
+        fixes = Fixes(self.fixes.time[kept], xy[kept], self.fixes.dop[kept], self.fixes.error)
+        if obstacle := flaw(fixes.xy):
+            return AnimalRange(fixes=count, residency=Residency("unclear", obstacle))
 
-        fixes, rng = replace(self.fixes, xy=xy), np.random.default_rng(self.seed)
+        rng = np.random.default_rng(self.seed)
         posterior = RangePosterior.of(candidates(fixes), rng)
         # The verdict comes from the data's own choice, since an imposed model can make anything resident.
         residency = judge(fixes, posterior.draws, rng)
@@ -81,7 +83,8 @@ class Job:
         offset, matrix = plane.tangent()
         shown = ["tau_position", "tau_velocity"][: posterior.best.time_scales]
         fitted = AnimalRange(
-            fixes=count,
+            fixes=len(fixes),
+            spikes=count - len(fixes),
             residency=residency,
             model=posterior.best.name,
             model_probabilities=posterior.probabilities,
@@ -97,7 +100,8 @@ class Job:
             variogram=variogram(fixes, pairs, posterior.draws),
             plane=plane,
         )
-        return self._mapped(fitted, fixes, pairs, posterior) if residency.has_range or self.force else fitted
+        wanted = residency.has_range or (self.force and residency.moves)
+        return self._mapped(fitted, fixes, pairs, posterior) if wanted else fitted
 
     def _mapped(
         self, fitted: AnimalRange, fixes: Fixes, pairs: Pairs, posterior: RangePosterior
@@ -106,7 +110,11 @@ class Job:
         scales = (float(posterior.typical(name)) for name in ("tau_position", "tau_velocity", "error"))
         density = akde(fixes, pairs, posterior.typical("covariance"), *scales)
         methods = {"akde": density.contour, "kde": plain_kde(fixes.xy).contour}
-        outlines = {(name, level): contour(level) for name, contour in methods.items() for level in LEVELS}
+        outlines = {
+            (name, level): fitted.plane.clip(contour(level))
+            for name, contour in methods.items()
+            for level in LEVELS
+        }
         outlines |= {("mcp", level): convex_polygon(fixes.xy, level) for level in LEVELS}
 
         # Each area is as uncertain as the range's variance, and so is that variance times a constant.
@@ -125,13 +133,3 @@ class Job:
             density=Density(density.mass, offset + density.origin @ matrix, density.basis @ matrix),
             outlines=outlines,
         )
-
-
-def _flaw(xy: Array) -> str | None:
-    places = len(pd.unique(xy @ [1, 1j]))
-    if places == 1:
-        return "Every fix is at the same place."
-    if places < _FEWEST_FIXES:
-        return f"Its fixes are at only {places} places, and a range needs at least {_FEWEST_FIXES}."
-    width, length = np.linalg.svd(xy - xy.mean(axis=0), compute_uv=False)[::-1]
-    return "Its fixes lie on a line, which has no area." if width < _THINNEST * length else None

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import shapely
 
 from wayfare.arrays import Array
 from wayfare.errors import InputError
@@ -14,6 +15,7 @@ from wayfare.tracks.tracks import UNSTATED_LENGTH, Tracks
 if TYPE_CHECKING:
     import pyproj
 
+_REACH = 12.5e6  # metres; the projection ends a little farther out, at the antipode
 _METRES = {
     "m metre meter": 1.0,
     "km kilometre kilometer": 1e3,
@@ -87,6 +89,11 @@ class Plane:
 
     def to_tracks(self, xy: Array) -> Array:
         return _apply(self._transformers[1], self.to_degrees(xy), "INVERSE") if self.crs else xy
+
+    def clip(self, shape: shapely.Geometry) -> shapely.Geometry:
+        """The part of a shape that is on Earth."""
+        beyond = self.crs and np.hypot(*shapely.get_coordinates(shape).T).max(initial=0) > _REACH
+        return shape & shapely.Point(0, 0).buffer(_REACH) if beyond else shape
 
     def locate(self, point: Array) -> dict[str, float]:
         """In the tracks' x and y, and in lon and lat if the plane has a place."""

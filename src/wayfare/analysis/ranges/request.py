@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -26,6 +27,7 @@ def home_ranges(
     by: str | None = None,
     crs: str | int | None = None,
     force: bool = False,
+    keep_spikes: bool = False,
     seed: int | None = None,
     workers: int | None = None,
     progress: bool = False,
@@ -36,6 +38,7 @@ def home_ranges(
     is the location error's standard deviation per axis, or "fit" to estimate it; it is scaled by the
     column `dop`, which by default is found by its name. `by` is a column that puts the animals in groups.
     `crs` places grid coordinates on Earth. `force` gives areas to animals that show no range.
+    Lone fixes far beyond an animal's range are left out, unless `keep_spikes`.
     """
     if not isinstance(tracks, Tracks):
         raise InputError(
@@ -68,6 +71,7 @@ def home_ranges(
             None if model is None else kinds.index(model.lower()),
             isotropic,
             force,
+            keep_spikes,
             # Keyed by ID, so that an animal's result does not depend on which others are in the file.
             np.random.SeedSequence([seed, *hashlib.sha256(name.encode()).digest()[:8]]),
         )
@@ -81,8 +85,13 @@ def home_ranges(
             bars.show("Home ranges", len(animals), len(jobs))
     if model is not None and model.lower() == "independent":
         notes.append("The independent model ignores autocorrelation, so its intervals may be far too narrow.")
+    return Ranges(tracks, animals, coordinates, time_unit, groups, int(seed), (*notes, *_caveats(animals)))
+
+
+def _caveats(animals: Mapping[str, AnimalRange]) -> Iterator[str]:
+    if spiked := [f"{animal.spikes:,} of {name}" for name, animal in animals.items() if animal.spikes]:
+        yield f"Lone fixes far beyond a range were left out: {', '.join(spiked)}. --keep-spikes keeps them."
     if forced := [name for name, a in animals.items() if a.density and not a.residency.has_range]:
-        notes.append(f"These areas were forced, and are not home ranges: {', '.join(forced)}.")
+        yield f"These areas were forced, and are not home ranges: {', '.join(forced)}."
     if 1 < (ranged := sum(animal.residency.has_range for animal in animals.values())) < len(animals):
-        notes.append(f"Population means describe only the {ranged} of {len(animals)} animals with a range.")
-    return Ranges(tracks, animals, coordinates, time_unit, groups, int(seed), tuple(notes))
+        yield f"Population means describe only the {ranged} of {len(animals)} animals with a range."

@@ -12,6 +12,7 @@ from wayfare.arrays import Array, Index
 Verdict = Literal["yes", "no", "unclear"]
 
 _ENOUGH, _SURE = 4, 0.9  # a resident has crossed its range this often, with this probability
+_CONVINCING_FIXES = 20  # with fewer, a random walk too often looks like independent fixes
 _BOUNDED = 3  # with fewer crossings than this, nothing bounds the area
 _SOME, _MOST = 1 / 3, 0.7  # shares of the spread that a moving centre explains
 _FAINT = 0.5  # a range's spread over the error's
@@ -25,6 +26,10 @@ class Residency:
     reason: str
     has_range: bool = False
     crossings: float | None = None
+
+    @property
+    def moves(self) -> bool:
+        return self.crossings is not None
 
 
 def judge(fixes: Fixes, draws: dict[str, Array], rng: np.random.Generator) -> Residency:
@@ -44,6 +49,8 @@ def judge(fixes: Fixes, draws: dict[str, Array], rng: np.random.Generator) -> Re
         return Residency("unclear", reason, False, count)
     if share >= _SOME:
         return Residency("unclear", f"{moved}; the area spans the whole period.", True, count)
+    if len(fixes) < _CONVINCING_FIXES:
+        return Residency("unclear", f"Its {len(fixes)} fixes are too few to rule out wandering.", True, count)
     if (counts > _ENOUGH).mean() < _SURE:
         return Residency("unclear", f"{crossed}, too few to rule out wandering.", True, count)
     return Residency("yes", f"{crossed}.", True, count)

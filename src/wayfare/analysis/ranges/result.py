@@ -162,6 +162,7 @@ class Ranges:
         animal = self.animals[name]
         return ({"group": self.groups.get(name)} if self.groups else {}) | {
             "fixes": animal.fixes,
+            "spikes": animal.spikes,
             "model": animal.model,
             "resident": animal.residency.verdict,
             "reason": animal.residency.reason,
