@@ -1,24 +1,16 @@
 """What ranges need from the tracks besides positions: a continuous clock, fix quality and groups."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from wayfare.arrays import Array, run_bounds
 from wayfare.errors import InputError, unknown
-from wayfare.tracks.columns import plain
 from wayfare.tracks.tracks import Tracks
 
 _DAY = 86400
-_DOP_NAMES = (
-    "hdop",
-    "gpshdop",
-    "horizontaldilution",
-    "gpshorizontaldilution",
-    "dop",
-    "gpsdop",
-    "pdop",
-    "gpspdop",
-)
+_DOP_NAMES = r"hdop|horizontal.?dilution", r"(\b|_|gps)p?dop(\b|_)"  # patterns, best first
 
 
 def continuous_time(tracks: Tracks, notes: list[str]) -> tuple[Array, str]:
@@ -42,8 +34,8 @@ def continuous_time(tracks: Tracks, notes: list[str]) -> tuple[Array, str]:
 def dilution(tracks: Tracks, column: str | None, notes: list[str]) -> Array:
     """What each fix's error is multiplied by. An empty `column` declines the file's own."""
     if column is None:
-        found = {plain(name): name for name in tracks.columns}
-        column = next((found[name] for name in _DOP_NAMES if name in found), "")
+        found = (name for like in _DOP_NAMES for name in tracks.columns if re.search(like, name, re.I))
+        column = next(found, "")
     if not column:
         notes.append("Location error is the same for every fix: no HDOP column is used.")
         return np.ones(len(tracks))
@@ -84,7 +76,7 @@ def groups(tracks: Tracks, column: str, notes: list[str]) -> dict[str, str]:
 
 
 def _named(tracks: Tracks, wanted: str) -> str:
-    alike = [name for name in tracks.columns if plain(name) == plain(wanted)]
+    alike = [name for name in tracks.columns if name.casefold() == wanted.casefold()]
     if wanted not in alike and len(alike) != 1:
         raise unknown("column", wanted, tracks.columns)
     return wanted if wanted in alike else alike[0]
