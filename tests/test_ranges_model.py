@@ -103,11 +103,23 @@ def test_kernel_areas_equal_plain_sums(count):
     taus, factor = (time[-1] / 30, 2.0), np.array([[3, 1], [0, 1.0]])
     xy, covariance = reference.simulate(time, *taus, rng)[0] @ factor, factor.T @ factor
     scale, alike = reference.bandwidth_scale(time, *taus)
-    density = akde(plain_fixes(time, xy), Pairs.of(time), covariance, *taus, 0)
+    density = akde(plain_fixes(time, xy), Pairs.of(time), covariance, *taus, 0).density
     expected = reference.kernel_area(xy, scale * covariance, 0.95, 120) / (1 - alike + scale)
     assert density.contour(0.95).area == pytest.approx(expected, rel=0.01)
     expected = reference.kernel_area(xy, np.cov(xy.T) / count ** (1 / 3), 0.5, 120)
     assert plain_kde(xy).contour(0.5).area == pytest.approx(expected, rel=0.015)
+
+
+@pytest.mark.parametrize("level", [0.5, 0.95])
+def test_a_contour_adds_the_stated_noise_to_its_area(level):
+    time, rng, ratios = np.arange(2000.0), np.random.default_rng(7), []
+    pairs = Pairs.of(time)
+    for xy in rng.normal(size=(100, len(time), 2)):
+        kernels = akde(plain_fixes(time, xy), pairs, np.cov(xy.T), 0, 0, 0)
+        ratios.append(kernels.density.contour(level).area / np.sqrt(np.linalg.det(np.cov(xy.T))))
+    assert np.log(np.log(ratios).var() / kernels.excess_variance(level)) == pytest.approx(
+        0, abs=Z * 0.02**0.5
+    )
 
 
 @pytest.mark.parametrize(("count", "tolerance"), [(300, 1e-9), (1500, 0.1)])

@@ -12,7 +12,7 @@ from wayfare.analysis.ranges.estimate import Estimate
 from wayfare.analysis.ranges.model import Fixes
 from wayfare.analysis.ranges.pairs import Pairs
 from wayfare.analysis.ranges.plane import Coordinates, Plane
-from wayfare.analysis.ranges.posterior import RangePosterior, candidates
+from wayfare.analysis.ranges.posterior import DRAWS, RangePosterior, candidates
 from wayfare.analysis.ranges.residency import Residency, judge
 from wayfare.analysis.ranges.screening import FEWEST_FIXES, flaw, spikes
 from wayfare.analysis.ranges.variogram import variogram
@@ -101,14 +101,20 @@ class Job:
             plane=plane,
         )
         wanted = residency.has_range or (self.force and residency.moves)
-        return self._mapped(fitted, fixes, pairs, posterior) if wanted else fitted
+        return self._mapped(fitted, fixes, pairs, posterior, rng) if wanted else fitted
 
     def _mapped(
-        self, fitted: AnimalRange, fixes: Fixes, pairs: Pairs, posterior: RangePosterior
+        self,
+        fitted: AnimalRange,
+        fixes: Fixes,
+        pairs: Pairs,
+        posterior: RangePosterior,
+        rng: np.random.Generator,
     ) -> AnimalRange:
         """With the range's outlines and areas."""
         scales = (float(posterior.typical(name)) for name in ("tau_position", "tau_velocity", "error"))
-        density = akde(fixes, pairs, posterior.typical("covariance"), *scales)
+        kernels = akde(fixes, pairs, posterior.typical("covariance"), *scales)
+        density = kernels.density
         methods = {"akde": density.contour, "kde": plain_kde(fixes.xy).contour}
         outlines = {
             (name, level): fitted.plane.clip(contour(level))
@@ -117,19 +123,21 @@ class Job:
         }
         outlines |= {("mcp", level): convex_polygon(fixes.xy, level) for level in LEVELS}
 
-        # Each area is as uncertain as the range's variance, and so is that variance times a constant.
-        variance, unit = posterior.estimate("variance"), self.coordinates.area_scale
-        factors = [outlines["akde", level].area * unit / variance.estimate for level in LEVELS]
-        factors += [-2 * math.pi * math.log1p(-level) * unit for level in LEVELS]
-        areas = dict(zip(AREAS, factors, strict=True))
+        # Every area is as uncertain as the range's variance, and a contour's has some noise of its own.
+        variance, unit = float(posterior.typical("variance")), self.coordinates.area_scale
+        values = [outlines["akde", level].area * unit for level in LEVELS]
+        values += [-2 * math.pi * math.log1p(-level) * variance * unit for level in LEVELS]
+        noise = np.sqrt([*map(kernels.excess_variance, LEVELS), 0, 0])
+        ratios = posterior.draws["variance"] / variance * np.exp(np.outer(noise, rng.standard_normal(DRAWS)))
+        draws = dict(zip(AREAS, np.array(values)[:, None] * ratios, strict=True))
+        estimates = {name: Estimate.of(draws[name], value) for name, value in zip(AREAS, values, strict=True)}
         offset, matrix = fitted.plane.tangent()
         return replace(
             fitted,
-            estimates={name: variance.times(factor) for name, factor in areas.items()} | fitted.estimates,
+            estimates=estimates | fitted.estimates,
             plain_areas={f"{name}_area": outlines[name, LEVELS[0]].area * unit for name in ("kde", "mcp")},
             centre=fitted.plane.locate(posterior.typical("centre")),
-            draws={name: posterior.draws["variance"] * factor for name, factor in areas.items()}
-            | fitted.draws,
+            draws=draws | fitted.draws,
             density=Density(density.mass, offset + density.origin @ matrix, density.basis @ matrix),
             outlines=outlines,
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import shapely
-from scipy import ndimage
+from scipy import ndimage, special
 
 from wayfare.analysis.ranges.kalman import correlation
 from wayfare.analysis.ranges.model import Fixes
@@ -81,9 +81,27 @@ def kernel_density(xy: Array, weight: Array, bandwidth: Array) -> Density:
     return Density(mass / mass.sum(), corner @ axes, cell[:, None] * axes)
 
 
+@dataclass(frozen=True, eq=False)
+class Akde:
+    density: Density
+    scale: float  # the kernel's covariance over the range's
+    shares: Array  # of all ordered pairs of fixes
+    alike: Array  # their correlations
+
+    def excess_variance(self, level: float) -> float:
+        """The sampling variance of a contour's log area, beyond that of the range's log variance.
+
+        Being inside the contour is a Laguerre series in squared radius, whose first term is the variance.
+        Term k has the correlation of positions to the power 2k, and smoothing divides it by (1 + scale)^k.
+        """
+        k = np.arange(2, 100)
+        terms = special.eval_genlaguerre(k - 1, 1, -math.log1p(-level)) / k / (1 + self.scale) ** k
+        return float(self.shares @ self.alike[:, None] ** (2 * k) @ terms**2)
+
+
 def akde(
     fixes: Fixes, pairs: Pairs, covariance: Array, tau_position: float, tau_velocity: float, error: float
-) -> Density:
+) -> Akde:
     """The area-corrected autocorrelated kernel density (Fleming et al. 2015; Fleming and Calabrese 2017)."""
     variance = math.sqrt(np.linalg.det(covariance))
     noise = (error * fixes.dop) ** 2
@@ -99,7 +117,8 @@ def akde(
     # Kernels and error widen the estimate, while correlated fixes fall short of the range's spread.
     expected = (shares @ unlike + scale) * covariance + weight @ noise * np.eye(2)
     inflation = math.sqrt(np.linalg.det(expected)) / variance
-    return kernel_density(fixes.xy, weight, scale * covariance).deflated(inflation)
+    density = kernel_density(fixes.xy, weight, scale * covariance).deflated(inflation)
+    return Akde(density, scale, shares, 1 - unlike)
 
 
 def bandwidth_scale(shares: Array, unlike: Array) -> float:

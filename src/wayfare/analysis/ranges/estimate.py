@@ -17,6 +17,3 @@ class Estimate(NamedTuple):
         """The estimate is the median unless it is given."""
         low, median, high = np.quantile(draws, [0.025, 0.5, 0.975]).tolist()
         return cls(low, median if estimate is None else estimate, high)
-
-    def times(self, factor: float) -> "Estimate":
-        return Estimate(*(value * factor for value in self))

@@ -16,7 +16,7 @@ _CONVINCING_FIXES = 20  # with fewer, a random walk too often looks like indepen
 _BOUNDED = 3  # with fewer crossings than this, nothing bounds the area
 _SOME, _MOST = 1 / 3, 0.7  # shares of the spread that a moving centre explains
 _FAINT = 0.5  # a range's spread over the error's
-_FALSE_ALARM = 0.016  # for each of drift and shift
+_FALSE_ALARM = 0.012  # for each of drift and shift
 _REPLICATES, _MOST_FIXES = 499, 400
 
 
