@@ -76,7 +76,7 @@ def test_the_posterior_equals_quadrature_on_a_dense_gaussian(error):
             full = np.column_stack([full, np.log(error) - log_variance / 2]) if error else full
             taus = [tau[0] for tau in model.natural(full)[:2]]
             marginal = reference.log_marginal(time, xy, np.exp(log_variance), *taus, error or 0)
-            terms.append(marginal + model.log_prior(full))
+            terms.append(marginal + model.log_prior(full, np.exp(log_variance)))
         evidence.append(special.logsumexp(terms, axis=0) + scales * np.log(0.4))
     mass = special.softmax(evidence)
 
@@ -93,7 +93,29 @@ def test_priors_integrate_to_one(scales, isotropic):
     model = Model(plain_fixes(np.arange(500.0), np.zeros((500, 2))), scales, isotropic)
     size, grid = scales + 2 * (not isotropic), np.arange(-25, 25, 0.1)
     points = np.stack(np.meshgrid(*[grid] * size), axis=-1).reshape(-1, size)
-    assert np.exp(model.log_prior(points)).sum() * 0.1**size == pytest.approx(1, abs=1e-3)
+    assert np.exp(model.log_prior(points, np.ones(len(points)))).sum() * 0.1**size == pytest.approx(
+        1, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("error", [None, "fit"])
+def test_a_users_priors_are_followed(error):
+    """Against plain importance sampling from those priors, on a dense Gaussian."""
+    rng, time, count = np.random.default_rng(8), np.arange(12.0), 10_000
+    xy = reference.simulate(time, 3, 1, rng)
+    medians = {"sigma": 1.5, "tau_position": 3, "tau_velocity": 1.5} | ({"error": 0.1} if error else {})
+    tried = {name: median * rng.lognormal(0, 0.3, count) for name, median in medians.items()}
+    log_weights = [
+        reference.log_marginal(time, xy[0], [sigma**2], *rest)[0] if rest[1] < rest[0] else -np.inf
+        for sigma, *rest in zip(*tried.values(), strict=True)
+    ]
+    weights = special.softmax(log_weights)
+    priors = {name: wf.LogNormal(median, 0.3) for name, median in medians.items()}
+    options = {"model": "ouf", "isotropic": True, "error": error, "priors": priors, "seed": 0}
+    draws = wf.home_ranges(reference.as_tracks(time, xy), **options).draws("a0000")
+    for name, values in tried.items():
+        tolerance = Z * draws[name].std() * np.sqrt(weights @ weights + 2 / 4000)
+        assert draws[name].mean() == pytest.approx(weights @ values, abs=tolerance)
 
 
 @pytest.mark.parametrize("count", [200, 1500])  # all pairs, and a sample of them

@@ -10,7 +10,7 @@ import typer
 
 import wayfare as wf
 from wayfare.cli.layout import aligned, dropped, lines, paragraph
-from wayfare.cli.options import Json, Quiet, Seed, grouped
+from wayfare.cli.options import Json, Quiet, Seed, grouped, pairs
 from wayfare.cli.reading import Source, Space
 from wayfare.errors import InputError
 from wayfare.files import check_output
@@ -53,6 +53,9 @@ def home_range(
         str | None,
         typer.Option(help="The column that scales error; by default HDOP or DOP.", metavar="COLUMN"),
     ] = None,
+    prior: Annotated[
+        list[str] | None, typer.Option(help="Replace a prior, as in 'sigma=LogNormal(500, 0.5)'.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Give areas to animals that show no range.")] = False,
     keep_spikes: Annotated[
         bool, typer.Option("--keep-spikes", help="Keep lone fixes far beyond a range.")
@@ -78,6 +81,7 @@ def home_range(
         isotropic=isotropic,
         error=_error(error),
         dop=dop,
+        priors=pairs("--prior", prior),
         by=by,
         crs=crs,
         force=force,
@@ -182,7 +186,7 @@ def _together(ranges: "Ranges") -> list[str]:
         ]
         for row in ranges.contrasts.itertuples()
     ]
-    pairs = [
+    alike = [
         [row.first, row.second, f"{row.akde:.2f}", f"{row.estimate:.2f} ({row.low:.2f} to {row.high:.2f})"]
         for row in overlap.head(_MOST_PAIRS).itertuples()
     ]
@@ -192,7 +196,7 @@ def _together(ranges: "Ranges") -> list[str]:
             f"Population mean of 95% AKDE, in {ranges.area_unit}", ["group", "animals", "mean"], means, {0}
         ),
         *_table("Ratios of mean areas", ["groups", "ratio", "P(above 1)"], ratios, {0}),
-        *_table(f"Overlap, from 0 to 1{rest}", ["animal", "with", "AKDE", "Gaussian"], pairs, {0, 1}),
+        *_table(f"Overlap, from 0 to 1{rest}", ["animal", "with", "AKDE", "Gaussian"], alike, {0, 1}),
     ]
 
 

@@ -69,7 +69,7 @@ class Job:
             return AnimalRange(fixes=count, residency=Residency("unclear", reason))
         plane, xy = Plane.around(self.fixes.xy, self.coordinates.crs)
         kept = ~spikes(xy) | self.keep_spikes
-        fixes = Fixes(self.fixes.time[kept], xy[kept], self.fixes.dop[kept], self.fixes.error)
+        fixes = replace(self.fixes, time=self.fixes.time[kept], xy=xy[kept], dop=self.fixes.dop[kept])
         if obstacle := flaw(fixes.xy):
             return AnimalRange(fixes=count, residency=Residency("unclear", obstacle))
 
@@ -94,6 +94,7 @@ class Job:
             estimates={name: posterior.estimate(name) for name in shown + ["error"] * (fixes.error == "fit")},
             draws={name: posterior.draws[name] for name in ("tau_position", "tau_velocity", "error")}
             | {
+                "sigma": np.sqrt(posterior.draws["variance"]),
                 "centre": offset + posterior.draws["centre"] @ matrix,
                 "covariance": matrix.T @ posterior.draws["covariance"] @ matrix,
             },

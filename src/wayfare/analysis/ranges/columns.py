@@ -7,7 +7,7 @@ import pandas as pd
 
 from wayfare.arrays import Array, run_bounds
 from wayfare.errors import InputError, unknown
-from wayfare.tracks.tracks import Tracks
+from wayfare.tracks.tracks import UNSTATED_TIME, Tracks
 
 _DAY = 86400
 _DOP_NAMES = r"hdop|horizontal.?dilution", r"(\b|_|gps)p?dop(\b|_)"  # patterns, best first
@@ -19,6 +19,8 @@ def continuous_time(tracks: Tracks, notes: list[str]) -> tuple[Array, str]:
         notes.append(
             "There is no time column, so rows are taken as equal steps and time scales are in fixes."
         )
+    if tracks.time_unit == UNSTATED_TIME:
+        notes.append(f"{UNSTATED_TIME} is the file's own unit of time. Name it with --time-unit.")
     if tracks.clock != "dates":
         return tracks.time, tracks.time_unit
     bounds = run_bounds(tracks.animal, tracks.time)

@@ -12,7 +12,7 @@ from wayfare.arrays import Array, Index
 LogDensity = Callable[[Array], Array]  # points (m, d) to values (m,)
 
 _DEGREES = 5  # of the Student-t proposals
-_STRIDES = np.sqrt([2, 3, 5, 7, 11, 13])  # enough for five parameters
+_STRIDES = np.sqrt([2, 3, 5, 7, 11, 13, 17])  # enough for six parameters
 _STEP = 0.01  # for finite differences
 _FLATTEST = 0.1  # the least curvature that is believed
 

@@ -5,7 +5,8 @@ integrated out, which leaves at most five parameters: two time scales, two for s
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -13,6 +14,7 @@ import numpy as np
 from scipy import special
 
 from wayfare.analysis.ranges.kalman import Filter
+from wayfare.analysis.ranges.priors import LogPrior, log_uniform
 from wayfare.arrays import Array
 
 Error = float | Literal["fit"] | None
@@ -34,6 +36,7 @@ class Fixes:
     xy: Array
     dop: Array
     error: Error = None
+    priors: Mapping[str, LogPrior] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.time)
@@ -115,7 +118,8 @@ def log_likelihood(
 
 @dataclass(frozen=True)
 class Model:
-    """A point holds: log time scales, then shape if anisotropic, then the error's log share if any."""
+    """A point holds those that apply of: log time scales, shape, log variance over its best value, and
+    the log of the error's share."""
 
     fixes: Fixes
     time_scales: int
@@ -133,33 +137,56 @@ class Model:
         shape = np.zeros((len(points), 2)) if self.isotropic else points[:, count : count + 2]
         return tau_position, tau_velocity, shape, np.exp(2 * points[:, -1]) if self.fixes.error else zero
 
-    def log_prior(self, points: Array) -> Array:
-        total, shortest = np.zeros(len(points)), self.fixes.resolution
-        if self.time_scales:
-            total += _log_uniform(points[:, 0], shortest, self.fixes.duration / _FEW_CROSSINGS)
-        if self.time_scales == 2:
-            total += _log_uniform(points[:, 1], shortest, np.exp(points[:, 0]))
+    def log_prior(self, points: Array, variance: Array) -> Array:
+        fixes, own, total = self.fixes, self.fixes.priors, np.zeros(len(points))
+        tau_position, tau_velocity, shape, noise = self.natural(points)
+        if self.time_scales and "tau_position" in own:
+            total += own["tau_position"](points[:, 0])
+        elif self.time_scales:
+            total += log_uniform(points[:, 0], fixes.resolution, fixes.duration / _FEW_CROSSINGS)
+        if self.time_scales == 2 and "tau_velocity" in own:
+            total += own["tau_velocity"](np.log(tau_velocity)) + special.log_expit(
+                points[:, 0] - points[:, 1]
+            )
+        elif self.time_scales == 2:
+            total += log_uniform(points[:, 1], fixes.resolution, tau_position)
         if not self.isotropic:
-            squared = (self.natural(points)[2] ** 2).sum(axis=1) / _SHAPE_SCALE**2
+            squared = (shape**2).sum(axis=1) / _SHAPE_SCALE**2
             total -= (_SHAPE_DEGREES / 2 + 1) * np.log1p(squared / _SHAPE_DEGREES)
             total -= math.log(2 * math.pi * _SHAPE_SCALE**2)
-        if self.fixes.error:
-            total += _log_uniform(2 * points[:, -1], *np.square(_ERROR_SHARES)) + math.log(2)
+        if "sigma" in own:
+            total += own["sigma"](np.log(variance) / 2)
+        if "error" in own:
+            total += own["error"](np.log(noise * variance) / 2)
+        # Once the user has spoken for both sigma and the error, their ratio needs no prior.
+        if fixes.error and not ("sigma" in own and ("error" in own or fixes.error != "fit")):
+            total += log_uniform(2 * points[:, -1], *np.square(_ERROR_SHARES)) + math.log(2)
         return total
 
-    def known_variance(self, points: Array) -> Array | None:
-        """A stated error fixes the range's variance, given the error's share."""
+    @property
+    def _holds_variance(self) -> bool:
+        """Whether a user's prior stops the variance from integrating out."""
+        return self.fixes.error in (None, "fit") and bool({"sigma", "error"} & self.fixes.priors.keys())
+
+    def _variance(self, points: Array, sums: Sums, degrees: Array | int) -> Array:
+        """The squares over `degrees`, unless a stated error and its share fix the variance."""
         error = self.fixes.error
-        return None if error is None or error == "fit" else error**2 / self.natural(points)[3]
+        return (
+            sums.squares / degrees if error is None or error == "fit" else error**2 / self.natural(points)[3]
+        )
+
+    def _given_variance(self, points: Array, sums: Sums) -> Array:
+        """The variance that a point holds; else the best, which is within a constant of integrating."""
+        best = self._variance(points, sums, 2 * len(self.fixes) - 2)
+        return best * np.exp(points[:, -1 - bool(self.fixes.error)]) if self._holds_variance else best
 
     @np.errstate(all="ignore")
     def evaluate(self, points: Array) -> tuple[Array, Sums]:
         """The log posterior, on a scale common to the models of these fixes, and the sums behind it."""
-        sums, free = Sums.of(self.fixes, *self.natural(points)), len(self.fixes) - 1
-        variance = self.known_variance(points)
-        # Integrating over an unknown variance and maximising over it differ by a constant.
-        value = sums.log_likelihood(free, sums.squares / (2 * free) if variance is None else variance)
-        return _or_impossible(value - np.log(sums.precision).sum(axis=1) / 2 + self.log_prior(points)), sums
+        sums = Sums.of(self.fixes, *self.natural(points))
+        variance = self._given_variance(points, sums)
+        value = sums.log_likelihood(len(self.fixes) - 1, variance) - np.log(sums.precision).sum(axis=1) / 2
+        return _or_impossible(value + self.log_prior(points, variance)), sums
 
     def log_posterior(self, points: Array) -> Array:
         return self.evaluate(points)[0]
@@ -168,16 +195,15 @@ class Model:
     def profile(self, points: Array) -> Array:
         """The log-likelihood at the best centre and variance."""
         sums, count = Sums.of(self.fixes, *self.natural(points)), len(self.fixes)
-        variance = self.known_variance(points)
-        best = sums.squares / (2 * count) if variance is None else variance
-        return _or_impossible(sums.log_likelihood(count, best))
+        return _or_impossible(sums.log_likelihood(count, self._variance(points, sums, 2 * count)))
 
     def complete(self, points: Array, sums: Sums, rng: np.random.Generator) -> dict[str, Array]:
         """Draws of every parameter, with the variance and centre drawn given each point."""
         tau_position, tau_velocity, _, noise = self.natural(points)
-        variance = self.known_variance(points)
-        if variance is None:
-            variance = sums.squares / rng.chisquare(2 * len(self.fixes) - 2, len(points))
+        if self._holds_variance:
+            variance = self._given_variance(points, sums)
+        else:
+            variance = self._variance(points, sums, rng.chisquare(2 * len(self.fixes) - 2, len(points)))
         scatter = np.sqrt(variance[:, None] / sums.precision) * rng.standard_normal((len(points), 2))
         return {
             "tau_position": tau_position,
@@ -196,6 +222,7 @@ class Model:
         if not self.isotropic:
             (xx, xy), (_, yy) = np.cov((np.diff(fixes.xy, axis=0) if self.time_scales else fixes.xy).T)
             point += [(xx - yy) / (xx + yy), 2 * xy / (xx + yy)]
+        point += [0.0] * self._holds_variance
         if fixes.error == "fit":
             scans[-1] = np.log(np.geomspace(*_ERROR_SHARES, 16))
             point.append(-4.0)
@@ -207,13 +234,6 @@ class Model:
             trials[:, place] = values
             best = trials[self.log_posterior(trials).argmax()]
         return best
-
-
-def _log_uniform(log_value: Array, low: float, high: Array | float) -> Array:
-    """The density of a logarithm that is flat between two soft bounds, and falls exponentially beyond."""
-    width = np.log(high / low)
-    inside = special.log_expit(log_value - math.log(low)) + special.log_expit(np.log(high) - log_value)
-    return inside + np.log(special.exprel(-width))
 
 
 def _or_impossible(values: Array) -> Array:

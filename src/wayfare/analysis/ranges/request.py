@@ -10,8 +10,10 @@ from wayfare.analysis.ranges import columns
 from wayfare.analysis.ranges.animal import AnimalRange, Job
 from wayfare.analysis.ranges.model import KINDS, Error, Fixes
 from wayfare.analysis.ranges.plane import Coordinates
+from wayfare.analysis.ranges.priors import chosen
 from wayfare.analysis.ranges.result import Ranges
 from wayfare.errors import InputError, require_count, require_positive, unknown
+from wayfare.inference.priors import Prior
 from wayfare.progress import showing
 from wayfare.tracks.tracks import UNSTATED_LENGTH, Tracks
 from wayfare.workers import pool
@@ -24,6 +26,7 @@ def home_ranges(
     isotropic: bool | None = None,
     error: Error = None,
     dop: str | None = None,
+    priors: Mapping[str, Prior | str] | None = None,
     by: str | None = None,
     crs: str | int | None = None,
     force: bool = False,
@@ -38,7 +41,8 @@ def home_ranges(
     is the location error's standard deviation per axis, or "fit" to estimate it; it is scaled by the
     column `dop`, which by default is found by its name. `by` is a column that puts the animals in groups.
     `crs` places grid coordinates on Earth. `force` gives areas to animals that show no range.
-    Lone fixes far beyond an animal's range are left out, unless `keep_spikes`.
+    Lone fixes far beyond an animal's range are left out, unless `keep_spikes`. `priors` replaces the
+    defaults for tau_position, tau_velocity, sigma or error.
     """
     if not isinstance(tracks, Tracks):
         raise InputError(
@@ -55,6 +59,7 @@ def home_ranges(
         require_count("workers", workers, 1)
     require_count("seed", seed := secrets.randbits(31) if seed is None else seed, 0)
 
+    own = chosen(priors or {}, error == "fit")
     coordinates, notes = Coordinates.of(tracks, crs), list(tracks.notes)
     if tracks.unit == UNSTATED_LENGTH and not coordinates.crs:
         notes.append("Coordinates are taken as metres. If they are not, give --unit or --crs.")
@@ -66,10 +71,10 @@ def home_ranges(
     by_animal = np.split(inside, np.searchsorted(tracks.animal[inside], np.arange(1, len(tracks.ids))))
     jobs = [
         Job(
-            Fixes(time[rows], tracks.xy[rows], dilution[rows], error or None),
+            Fixes(time[rows], tracks.xy[rows], dilution[rows], error or None, own),
             coordinates,
             None if model is None else kinds.index(model.lower()),
-            isotropic,
+            None if isotropic is None else bool(isotropic),
             force,
             keep_spikes,
             # Keyed by ID, so that an animal's result does not depend on which others are in the file.
