@@ -17,7 +17,6 @@ import wayfare as wf
 from benchmarks.measure import DATA, has_r, run_r, smallest_ess, spread, timed, use_one_core
 
 DEER = DATA / "deer" / "collars.csv"
-COLUMNS = {"id": "Collar.ID", "time": "Acq..Time..UTC.", "x": "x", "y": "y"}
 MODELS = {
     "random": """
 code <- nimbleCode({
@@ -61,13 +60,12 @@ def wall_seconds(job):
 
 
 def deer(style, repeats, race):
-    tracks = wf.read(DEER, **COLUMNS)
+    tracks = wf.read(DEER)
     runs = [run(wf.Walk(style), tracks, seed) for seed in range(repeats + 1)][
         1:
     ]  # the first loads the kernels
     rates = [smallest_ess(fit.draws) / seconds for fit, seconds in runs]
     command = [sys.executable, "-m", "wayfare", "fit", DEER, "--model", style]
-    command += [word for role, name in COLUMNS.items() for word in (f"--{role}", name)]
     whole = [wall_seconds(partial(subprocess.run, command, check=True, capture_output=True))[1] for _ in runs]
     print(f"{style}: {spread(rates, ',.0f')} effective draws per CPU second; the command {spread(whole)} s")
     if race:

@@ -1,6 +1,7 @@
 """The public names, which `wayfare` passes on."""
 
 from wayfare.analysis.curves import transition_curves
+from wayfare.analysis.ranges import Ranges, home_ranges
 from wayfare.analysis.states import States, decode
 from wayfare.errors import InputError
 from wayfare.fitting.demo import demo
@@ -45,6 +46,7 @@ __all__ = [
     "Normal",
     "Outside",
     "Place",
+    "Ranges",
     "Raster",
     "Rest",
     "RootInverseGamma",
@@ -62,6 +64,7 @@ __all__ = [
     "decode",
     "demo",
     "fit",
+    "home_ranges",
     "inspect",
     "load",
     "preset",

@@ -12,6 +12,7 @@ import wayfare as wf
 from wayfare.cli import text
 from wayfare.cli.choice import Choice
 from wayfare.cli.options import Every, Json, Quiet, Seed, grouped, pairs, point
+from wayfare.cli.ranges import home_range
 from wayfare.cli.reading import Source, Space, inspect
 from wayfare.cli.states import states
 from wayfare.errors import InputError
@@ -43,6 +44,7 @@ def demo(
 
 
 app.command()(inspect)
+app.command("range")(home_range)
 
 
 @app.command()

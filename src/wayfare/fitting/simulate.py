@@ -43,11 +43,11 @@ def simulate(
     """Simulate `animals` for `steps` steps.
 
     From a fit: one posterior draw, changed by any `values`, from the animals' first positions, and in the
-    fit's own space unless another `arena` is given. From a model: `values` by parameter name, where a surface
-    is a function of (x, y). Animals 1, 2, ... then start uniformly in the `arena`, or else the `box` (left,
-    bottom, right, top), and fixes are `interval` apart. `columns` gives covariates that broadcast to (animals,
-    steps + 1). With `hard_walls` off, animals feel walls only through their push, as in the likelihood. With
-    `states`, the column `state` holds that of the step that starts at each fix.
+    fit's own space unless another `arena` is given. From a model: `values` by parameter name, where a
+    surface is a function of (x, y). Animals 1, 2, ... then start uniformly in the `arena`, or else the `box`
+    (left, bottom, right, top), and fixes are `interval` apart. `columns` gives covariates that broadcast to
+    (animals, steps + 1). With `hard_walls` off, animals feel walls only through their push, as in the
+    likelihood. With `states`, the column `state` holds that of the step that starts at each fix.
     """
     for name, number, least in (("animals", animals, 1), ("steps", steps, 1), ("seed", seed, 0)):
         if number is not None:

@@ -34,7 +34,7 @@ def sample_raster(path: str, xy: Array, projection: str | None) -> Array:
     Without a `projection`, the points are in the raster's own coordinates.
     """
     try:
-        import rasterio  # type: ignore[import-untyped,import-not-found,unused-ignore]
+        import rasterio
         from rasterio import warp
     except ImportError:
         raise InputError("Reading a raster needs rasterio. Install wayfare with its raster extra.") from None

@@ -10,7 +10,7 @@ from wayfare.space.polygons import choose_shape
 
 
 class Locator(NamedTuple):
-    """Polygons that cut up the cells of a square grid, in its units; or polygons alone, if it has no cells."""
+    """Polygons that cut up the cells of a square grid, in its units; or without cells, polygons alone."""
 
     edges: Array
     bounds: Index  # where each piece's edges start and end
@@ -31,7 +31,7 @@ EVERYWHERE = Locator.among(np.empty((0, 4)), np.zeros(2, np.int64))
 
 @kernel
 def locate(locator: Locator, xy: Array) -> tuple[Index, Array, Array]:
-    """Each point's piece, and its coordinates in that one's cell. A point beyond the grid goes to its edge."""
+    """Each point's piece, and its coordinates in that one's cell. Beyond the grid, those of its edge."""
     n, (nx, ny), first_piece = len(xy), locator.cells, locator.first_piece
     at, first, last = xy.copy(), np.zeros(n, np.int64), np.full(n, first_piece[-1])
     for i in range(n if nx else 0):

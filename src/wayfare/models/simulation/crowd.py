@@ -91,7 +91,7 @@ def _next_kind(last: int, predictors: Array, i: int, initial: Array, rng: np.ran
 
 @kernel
 def decide(crowd: Crowd, world: World, predictors: Array, rng: np.random.Generator) -> None:
-    """Each animal's next state and kind. `predictors` are for starting, stopping, then each change of kind."""
+    """Each animal's next state and kind. Predictors are for starting, stopping, and each change of kind."""
     door, (walls, corners, between) = world.door, world.obstacles
     if door.slope:
         who = np.flatnonzero(crowd.moved)

@@ -151,7 +151,7 @@ def _python_loop(
 
 @kernel
 def _keep_clear(now: Array, walls: Array, who: Index, drawn: Array, step: Array, tries: int) -> Index:
-    """Put the drawn steps in `step`, and return the animals whose steps met a wall and must be drawn again."""
+    """Put the drawn steps in `step`, and return the animals that met a wall and must draw again."""
     start = now[who]
     blocked = crosses(start, start + drawn, walls)
     while tries >= _REDRAWS and blocked.any():
