@@ -154,7 +154,7 @@ def _scatter(scene: Scene, n: int, rng: np.random.Generator) -> Array:
     """Uniformly over the arena, or else the floor."""
     floor, kept = scene.arena.polygon if scene.arena else scene.floor, np.empty((0, 2))
     while len(kept) < n:
-        points = rng.uniform(*np.reshape(floor.bounds, (2, 2)), (10 * n, 2))
+        points = rng.uniform(floor.bounds[:2], floor.bounds[2:], (10 * n, 2))
         kept = np.vstack([kept, points[shapely.contains_xy(floor, points)]])
     return kept[:n]
 

@@ -63,9 +63,13 @@ class Plan:
     @classmethod
     @np.errstate(all="ignore")
     def at(cls, mode: Conditional, rng: np.random.Generator) -> "Plan":
-        return cls(
-            mode, _match_evidence(mode.laplace, StudentT(mode.psi, 0.5 * np.eye(len(mode.psi)), 5), rng)
-        )
+        nudges = 0.1 * np.eye(len(mode.psi))
+        falls = [
+            sum(mode.log_evidence - mode.laplace.given(mode.psi + side * by).log_evidence for side in (1, -1))
+            for by in nudges
+        ]
+        widths = 0.1 / np.sqrt(np.fmax(falls, 0.04))  # from the curvature, and at most 0.5
+        return cls(mode, _match_evidence(mode.laplace, StudentT(mode.psi, np.diag(widths), 5), rng))
 
     @classmethod
     @np.errstate(all="ignore")

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -166,7 +166,9 @@ class Moment(NamedTuple):
     last_step: Array  # zero after a rest
 
 
-Stepper = Callable[[Moment, np.random.Generator], Array]
+class Stepper(Protocol):
+    def __call__(self, moment: Moment, rng: np.random.Generator, /) -> Array:
+        """A step for each animal."""
 
 
 @dataclass(frozen=True)
@@ -182,7 +184,7 @@ class Rules:
     start: Array | None = None  # where animals begin, unless they were observed
 
     def __or__(self, other: "Rules") -> "Rules":
-        rules = {name: rule for name, rule in vars(self).items() if rule is not None}
+        rules: Any = {name: rule for name, rule in vars(self).items() if rule is not None}
         return replace(other, **rules | {"moves": self.moves or other.moves})
 
 

@@ -195,10 +195,10 @@ def _conditional(
         # For each state that it might be in: the chance of what each neighbour did next.
         for link in range(np.uint64(bounds[t]), np.uint64(bounds[t + 1])):
             target = np.uint64(targets[link])
-            start, highest = np.uint64(path[targets[link] - 1]), 0.0
+            was, highest = np.uint64(path[targets[link] - 1]), 0.0
             for end in range(len(states)):
                 weights[end] = _weight(
-                    watched, matrices[start, end, level[target]], growth, counts, target, start, end
+                    watched, matrices[was, end, level[target]], growth, counts, target, was, end
                 )
             for state in range(len(states)):
                 total, taken = 0.0, 0.0
@@ -206,7 +206,7 @@ def _conditional(
                     weight = weights[end]
                     for term in range(len(watched)):
                         weight *= growth[
-                            np.uint64(felt[link, term] & (watched[term] == state)), term, start, end
+                            np.uint64(felt[link, term] & (watched[term] == state)), term, was, end
                         ]
                     total += weight
                     taken += weight * (end == path[target])

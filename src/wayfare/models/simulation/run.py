@@ -105,7 +105,8 @@ def _compiled_loop(
         decide(crowd, world, predict(crowd, world, senses, tick), rng)
         step = np.zeros((len(crowd.xy), 2))
         for kind in range(len(world.initial)):
-            who, tries = np.flatnonzero(crowd.next_kind == kind), 0
+            who: Index = np.flatnonzero(crowd.next_kind == kind)
+            tries = 0
             while len(who):
                 drawn = drift_steps(drifts[kind], who, crowd.now, crowd.before, crowd.last_step, rng)
                 who, tries = _keep_clear(crowd.now, world.walls, who, drawn, step, tries), tries + 1
@@ -137,7 +138,8 @@ def _python_loop(
             np.where(crowd.next_state == MOVE, crowd.next_kind + 1, crowd.next_state),
         )
         for state, stepper in enumerate(steppers, REST):
-            who, tries = (code == state).nonzero()[0], 0
+            who: Index = (code == state).nonzero()[0]
+            tries = 0
             while stepper and len(who):
                 drawn = stepper(
                     Moment(view, who, crowd.now[who], crowd.before[who], crowd.last_step[who]), rng

@@ -27,7 +27,8 @@ class Senses(NamedTuple):
     @classmethod
     def of(cls, terms: Sequence[tuple[Term, Array]], view: View, regressions: int) -> "Senses":
         """`view` is the timetable's. Where a scheduled term is missing, its mean effect stands in."""
-        sources, tables, scheduled, animals = [], [np.empty((0, regressions))], [], len(view.scene.ids)
+        sources, tables, animals = [], [np.empty((0, regressions))], len(view.scene.ids)
+        scheduled: list[Index] = []
         for term, coefficients in terms:
             sense, covariate = term.sensed(view)
             effects, level = covariate.effects(coefficients).T, covariate.level
@@ -58,7 +59,8 @@ def predict(crowd: Crowd, world: World, senses: Senses, tick: int) -> Array:
     """Shape (animals, regressions)."""
     n, now, sources, effects = len(crowd.xy), crowd.now, senses.sources, senses.effects
     total, level = np.zeros((n, effects.shape[1])), np.zeros(n, np.int64)
-    counts, counted = np.empty((0, 0), np.int32), (-1.0, 0.0, 0.0)
+    counts: Index = np.empty((0, 0), np.int32)
+    counted = -1.0, 0.0, 0.0
     for source in range(len(sources)):
         kind, which, radius = sources[source, 0], int(sources[source, 1]), sources[source, 2]
         through_walls, hidden = sources[source, 3], sources[source, 4]
