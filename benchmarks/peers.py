@@ -138,7 +138,7 @@ def nutpie_nuts(density, size, count, seed):
     return trace.posterior["u"].values[0]
 
 
-def numpyro_hmm(fit, draws=300):
+def numpyro_hmm(fit, draws=1000):
     """NUTS on a two-state fit's model and priors, with the animals' forward recursions side by side.
 
     Compiling and warm-up are free, and it starts in the posterior with its covariance as the metric.
@@ -184,7 +184,10 @@ def numpyro_hmm(fit, draws=300):
             return ahead * seen / total[:, None] @ matrix, total
 
         first = jnp.tile(jnp.array([chance[2], 1 - chance[2]]), (len(tracks.ids), 1))
-        total = jnp.log(jax.lax.scan(advance, first, emitted)[1]).sum() + jnp.log(chance[2] * (1 - chance[2]))
+        total = (
+            jnp.log(jax.lax.scan(advance, first, emitted)[1]).sum()
+            - (z[10] / priors["initial[state1]"].log_sd) ** 2 / 4
+        )
         lengths, concentration = priors["state1.step_mean"], priors["state1.turn_concentration"]
         total -= 0.5 * (((z[:4] - np.log(lengths.median)) / lengths.log_sd) ** 2).sum()
         total += (concentration.shape * z[4:6] - concentration.rate * kappa).sum()

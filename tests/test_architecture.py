@@ -14,6 +14,7 @@ MAY_IMPORT = {
     "models": {"space", "tracks", "inference"},
     "fitting": {"space", "tracks", "inference", "models"},
     "analysis": {"space", "tracks", "inference", "models", "fitting"},
+    "report": {"space", "tracks", "inference", "models", "fitting", "analysis"},
 }
 
 

@@ -1,5 +1,7 @@
 """The public names, which `wayfare` passes on."""
 
+from wayfare.analysis.checking import Check, check
+from wayfare.analysis.comparing import compare
 from wayfare.analysis.curves import transition_curves
 from wayfare.analysis.ranges import Ranges, home_ranges
 from wayfare.analysis.states import States, decode
@@ -20,6 +22,7 @@ from wayfare.models.surface import Surface
 from wayfare.models.switching import Switching
 from wayfare.models.terms.measured import Column, DistanceTo, Dwell, Raster, Time, TimeOfDay
 from wayfare.models.terms.own import Animal, Place, Zone
+from wayfare.models.terms.pace import Pace
 from wayfare.models.terms.social import Distance, Near, Neighbours
 from wayfare.models.transitions import Transitions
 from wayfare.models.walk import Walk
@@ -30,6 +33,7 @@ from wayfare.tracks.tracks import Tracks
 __all__ = [
     "Animal",
     "Beta",
+    "Check",
     "Column",
     "Distance",
     "DistanceTo",
@@ -45,6 +49,7 @@ __all__ = [
     "Neighbours",
     "Normal",
     "Outside",
+    "Pace",
     "Place",
     "Ranges",
     "Raster",
@@ -61,6 +66,8 @@ __all__ = [
     "Uniform",
     "Walk",
     "Zone",
+    "check",
+    "compare",
     "decode",
     "demo",
     "fit",

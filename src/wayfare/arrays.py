@@ -27,6 +27,14 @@ def run_bounds(*keys: NDArray[Any]) -> Index:
     return np.append(np.flatnonzero(run_starts(*keys)), len(keys[0]))
 
 
+def spread_stretches(n: int, size: int, pieces: int = 25) -> Index:
+    """About `size` of n rows, in stretches spread evenly; or all, if there are not many more."""
+    if n < 1.5 * size:
+        return np.arange(n)
+    starts = np.linspace(0, n - size // pieces, pieces).astype(np.int64)
+    return (starts[:, None] + np.arange(size // pieces)).ravel()
+
+
 def distinct_rows(codes: Iterable[Index | Mask], n: int) -> tuple[Index, Index]:
     """Number the distinct rows of a table given as columns of codes, none negative.
 

@@ -10,8 +10,9 @@ import typer
 
 import wayfare as wf
 from wayfare.cli import text
+from wayfare.cli.checks import check, compare
 from wayfare.cli.choice import Choice
-from wayfare.cli.options import Every, Json, Quiet, Seed, grouped, pairs, point
+from wayfare.cli.options import Every, Json, Quiet, Seed, Workers, grouped, pairs, point
 from wayfare.cli.ranges import home_range
 from wayfare.cli.reading import Source, Space, inspect
 from wayfare.cli.states import states
@@ -80,7 +81,7 @@ def fit(
     mode: Annotated[
         bool, typer.Option("--mode", help="Stop at the mode, with its Laplace approximation.")
     ] = False,
-    workers: Annotated[int | None, typer.Option(help="Threads; by default one per core.")] = None,
+    workers: Workers = None,
     as_json: Json = False,
     every: Every = False,
     quiet: Quiet = False,
@@ -118,6 +119,8 @@ def summary(
 
 
 app.command()(states)
+app.command()(check)
+app.command()(compare)
 
 
 def _print(result: "Fit", as_json: bool, every: bool) -> None:

@@ -18,6 +18,7 @@ def panel(title: str) -> Callable[..., Any]:
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress bars.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
+Workers = Annotated[int | None, typer.Option(help="Threads; by default one per core.")]
 Every = Annotated[bool, typer.Option("--all", help="Print each animal's effects too.")]
 
 

@@ -10,7 +10,7 @@ import typer
 
 import wayfare as wf
 from wayfare.cli.layout import aligned, dropped, lines, paragraph
-from wayfare.cli.options import Json, Quiet, Seed, grouped, pairs
+from wayfare.cli.options import Json, Quiet, Seed, Workers, grouped, pairs
 from wayfare.cli.reading import Source, Space
 from wayfare.errors import InputError
 from wayfare.files import check_output
@@ -61,7 +61,7 @@ def home_range(
         bool, typer.Option("--keep-spikes", help="Keep lone fixes far beyond a range.")
     ] = False,
     seed: Seed = None,
-    workers: Annotated[int | None, typer.Option(help="Threads; by default one per core.")] = None,
+    workers: Workers = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:

@@ -124,6 +124,15 @@ def priors(model: Model, tracks: Tracks) -> pd.DataFrame:
     )
 
 
+def blocks_of(model: Model, steps: Steps) -> list[Block]:
+    """Under the priors that the model has chosen."""
+    chosen = model.chosen_priors()
+    return [
+        replace(block, target=replace(block.target, posterior=block.target.posterior.with_priors(chosen)))
+        for block in model.blocks(steps)
+    ]
+
+
 def _prepare(
     model: Model, tracks: Tracks, priors: Mapping[str, Any] | None
 ) -> tuple[Model, Steps, list[Block]]:
@@ -133,11 +142,7 @@ def _prepare(
     if looked_up := model.looked_up(steps):
         steps = model.steps(replace(tracks, columns={**tracks.columns, **looked_up}))
     model = replace(model.resolve(steps), priors={**model.priors, **(priors or {})})
-    chosen = model.chosen_priors()
-    blocks = [
-        replace(block, target=replace(block.target, posterior=block.target.posterior.with_priors(chosen)))
-        for block in model.blocks(steps)
-    ]
+    chosen, blocks = model.chosen_priors(), blocks_of(model, steps)
     if not blocks:
         raise InputError(
             f"{model} has nothing to estimate: every rest is exactly still, and no fix is outside."

@@ -78,6 +78,11 @@ class Fit:
         return [stem for stem in stems if all(f"{stem}{animal}]" in self.draws for animal in ids)]
 
     @property
+    def effects(self) -> list[str]:
+        """Those of `per_animal` that are effects drawn from a population."""
+        return [stem for stem in self.per_animal if stem.endswith("[animal:")]
+
+    @property
     def unconverged(self) -> list[str]:
         """The parameters and surfaces that fail the convergence rule."""
         passed = Diagnostics(*self.diagnostics[["r_hat", "ess_bulk", "ess_tail"]].to_numpy().T).passed()

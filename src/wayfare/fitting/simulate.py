@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from wayfare.arrays import Array, Index
 from wayfare.errors import InputError, require_count, require_positive
 from wayfare.fitting.result import Fit
-from wayfare.models.part import Model, Rules
+from wayfare.models.part import Model, Mover, Rules
 from wayfare.models.scene import Scene
 from wayfare.models.simulation.run import first_view, run
 from wayfare.models.simulation.timetable import Timetable
@@ -93,7 +93,7 @@ class Replicas:
 
     def __init__(self, fit: Fit, steps: Steps) -> None:
         self.fit, self.steps = fit, steps
-        together = any(term.social for switch in fit.model.switches(steps.scene) for term in switch.terms)
+        together = fit.model.is_social(steps.scene)
         self._timetable, self._tick = Timetable.as_observed(steps, fit.model.columns_read(), together)
 
     def __call__(self, rng: np.random.Generator) -> Tracks:
@@ -109,12 +109,20 @@ class Replicas:
         return replace(tracks, xy=path[tracks.animal, self._tick], interval=tracks.interval or scene.interval)
 
 
+def rules_at(model: Model, steps: Steps, values: Mapping[str, Any], rng: np.random.Generator) -> Rules:
+    """The model's rules at these fitted values, for the animals of some steps."""
+    timetable = Timetable.unbroken(
+        steps.spots[:1].repeat(len(steps.scene.ids), axis=0), np.zeros(1), steps.tracks.columns
+    )
+    return model.simulator(first_view(steps.scene, timetable), Values({}, values, rng))
+
+
 def _draw(fit: Fit, ids: tuple[str, ...], rng: np.random.Generator) -> dict[str, Any]:
     """Animals that the fit lacks borrow the unpooled parameters of its own, in turn."""
     (chain, draw), known = (rng.integers(n) for n in fit.shape), fit.tracks.ids
     drawn = {name: draws[chain, draw] for name, draws in fit.draws.items()}
     for i, extra in enumerate(sorted(set(ids) - set(known), key=ids.index)):
-        unpooled = (stem for stem in fit.per_animal if stem.endswith("["))
+        unpooled = set(fit.per_animal) - set(fit.effects)
         drawn |= {f"{stem}{extra}]": drawn[f"{stem}{known[i % len(known)]}]"] for stem in unpooled}
     return drawn
 
@@ -124,7 +132,9 @@ def _rules(model: Model, scene: Scene, timetable: Timetable, values: Values, str
     rules = model.simulator(first_view(scene, timetable), values)
     values.check_all_used()
     if rules.moves is None:
-        return replace(rules, moves=(lambda moment, rng: stride * rng.standard_normal(moment.now.shape),))
+        return replace(
+            rules, moves=(Mover(lambda moment, rng: stride * rng.standard_normal(moment.now.shape)),)
+        )
     return rules
 
 

@@ -82,7 +82,9 @@ class Plan:
         for _ in range(8):
             misfits += [leap.misfit for leap in plan.propose(16, rng)]
             weights = softmax(np.nan_to_num(misfits, nan=-np.inf, neginf=-np.inf))
-            if not weights @ weights < 1.5 / len(weights):  # importance weights too uneven
+            if not weights @ weights < (1.5 if mode.posterior.fields else 2.2) / len(
+                weights
+            ):  # importance weights too uneven
                 return plan
         return replace(plan, leaps=True)
 

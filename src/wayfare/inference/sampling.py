@@ -108,7 +108,7 @@ def approximate(target: Target, seed: np.random.SeedSequence, chains: int, draws
     plan = Plan.at(find_mode(posterior), rng)
     found = []
     for i in range(chains * draws):
-        if i % 20 == 0:
+        if i % max(chains * draws // 100, 1) == 0:
             given = plan.mode.laplace.given(plan.hyper.draw(rng)) if posterior.hyper else plan.mode
         found.append(posterior.natural(given.position(rng.standard_normal(posterior.size)), given.psi))
     named = target.report(natural := np.reshape(found, (chains, draws, -1)))

@@ -138,6 +138,17 @@ class Model(Part, ABC, abstract=True):
     def switches(self, scene: Scene) -> list["Switch"]:
         return []
 
+    def is_social(self, scene: Scene) -> bool:
+        return any(term.social for switch in self.switches(scene) for term in switch.terms)
+
+    def measure(self, steps: Steps) -> str:
+        """What `forecaster` gives. Models can be compared only if this is the same."""
+        raise InputError(f"{self} gives steps no density, so it cannot be compared.")
+
+    def forecaster(self, steps: Steps) -> "Forecaster":
+        """Each step's log density given the past: 0 if it is another part's, and NaN if it has none."""
+        return lambda _: np.zeros(len(steps.state))
+
     @property
     def hidden_part(self) -> "Hidden | None":
         return None
@@ -145,6 +156,9 @@ class Model(Part, ABC, abstract=True):
     @abstractmethod
     def simulator(self, view: View, values: "Values") -> "Rules":
         """The rules that this model sets, with these values, for animals that start as in `view`."""
+
+
+Forecaster = Callable[[Mapping[str, Any]], Array]  # of values by name
 
 
 class Switch(NamedTuple):
@@ -159,11 +173,12 @@ class Switch(NamedTuple):
 class Moment(NamedTuple):
     """Some simulated animals, about to take a step."""
 
-    view: View  # of all the animals
+    scene: Scene
     who: Index
     now: Array
     before: Array  # where they were a step ago
     last_step: Array  # zero after a rest
+    effects: Array  # (regressions, animals): the values of the mover's predictors
 
 
 class Stepper(Protocol):
@@ -171,12 +186,19 @@ class Stepper(Protocol):
         """A step for each animal."""
 
 
+class Mover(NamedTuple):
+    """How animals in one state move, and the predictors that act on that."""
+
+    step: Stepper
+    predictors: tuple["Predictor", ...] = ()
+
+
 @dataclass(frozen=True)
 class Rules:
     """How simulated animals behave. A model gives the rules it knows; `|` joins them."""
 
-    rest: Stepper | None = None  # none for standing still
-    moves: tuple[Stepper, ...] | None = None  # one for each kind of moving
+    rest: Mover | None = None  # none for standing still
+    moves: tuple[Mover, ...] | None = None  # one for each kind of moving
     switch: "Predictor | None" = None  # of the probits for starting and stopping
     choose: "Predictor | None" = None  # of the logits for each change of kind
     initial: Array | None = None  # the chance of each kind at the start of a bout

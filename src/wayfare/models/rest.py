@@ -10,7 +10,7 @@ from wayfare.errors import InputError, require_positive
 from wayfare.inference.parameters import Scalar
 from wayfare.inference.priors import LogNormal
 from wayfare.models.formula.model import POSITIVE, Density, Formula, Link, Parameters
-from wayfare.models.part import Block, Moment, Rules
+from wayfare.models.part import Block, Forecaster, Moment, Rules
 from wayfare.models.scene import REST, View
 from wayfare.models.steps import Steps
 from wayfare.models.values import Values
@@ -47,6 +47,15 @@ class Rest(Formula):
             return []
         return [self._block(steps, rows[self._has_covariates(steps)[rows]], "resting")]
 
+    def measure(self, steps: Steps) -> str:
+        return f"a density for steps no longer than {steps.threshold:g} alone"
+
+    def forecaster(self, steps: Steps) -> Forecaster:
+        resting = steps.state == REST
+        if not steps.tracks.distance[resting].any():
+            return lambda _: np.zeros(len(resting))
+        return self._forecaster(steps, np.flatnonzero(resting & self._has_covariates(steps)), resting)
+
     def parameters(self, steps: Steps, rows: Index) -> list[Scalar]:
         usual = self.threshold / 3 or steps.scale / 10
         start = float(np.sqrt(np.mean(steps.tracks.distance[rows] ** 2) / 2))
@@ -65,5 +74,5 @@ class Rest(Formula):
         return p["kappa"][:, None] * rng.standard_normal(moment.now.shape)
 
     def simulator(self, view: View, values: Values) -> Rules:
-        stepper, ids = self.stepper(view, values, ""), view.scene.ids
-        return Rules(rest=stepper if values.each("kappa", ids, default=0).any() else None, moves=())
+        mover, ids = self.mover(view, values, ""), view.scene.ids
+        return Rules(rest=mover if values.each("kappa", ids, default=0).any() else None, moves=())

@@ -100,6 +100,7 @@ class View:
     spot: Index  # into `spots`: an animal at rest keeps one, so that work on places is not repeated
     spots: Array  # positions, within the arena
     columns: Mapping[str, Any]
+    length: Array | None = None  # of that step if it moved, and else 0; a simulation has none
     kind: Index | None = None  # the hidden state of that step, if it is drawn; UNKNOWN if it has none
     stand_in: Index | None = None  # in a time-shifted view: the row that takes each row's tick
     _counts: dict[tuple[float, bool, bool], Index] = field(default_factory=dict, repr=False)

@@ -1,26 +1,30 @@
 """Movement models: those that give each step a density, alone or as a state of a switching model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 
 from wayfare.arrays import Array, Index, Mask
-from wayfare.errors import InputError
+from wayfare.errors import InputError, unknown
 from wayfare.inference.likelihood import Binomial, Likelihood
 from wayfare.inference.parameters import Field, Funnel, Scalar
-from wayfare.inference.posterior import Posterior, Quantity
+from wayfare.inference.posterior import Posterior, Quantity, pack
 from wayfare.inference.priors import Beta
 from wayfare.inference.sampling import Target
-from wayfare.models.part import Block, Model, Moment, Rules, Stepper
-from wayfare.models.scene import MOVE, Scene, View
+from wayfare.models.part import Block, Forecaster, Model, Moment, Mover, Rules
+from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.models.steps import NO_REST, Steps
 from wayfare.models.surface import Landscape
+from wayfare.models.terms.term import Term, checked
 from wayfare.models.values import Values
 from wayfare.tracks.tracks import Tracks
+
+EFFECT_SD = 1.5  # of the prior on a term's effect on a parameter, on the scale of its link
+PLANE, WITH_ZERO = "a density on the plane", ", with a mass at zero"
 
 
 class Emission(ABC):
@@ -45,22 +49,55 @@ class Emission(ABC):
 
 @dataclass(frozen=True, repr=False)
 class State(Model, abstract=True):
-    """A movement model. As one of several hidden states, its parameters' names have a `prefix`."""
+    """A movement model. As one of several hidden states, its parameters' names have a `prefix`.
+
+    `terms` gives covariates by the name of the parameter that they act on.
+    """
 
     polar: ClassVar[bool] = False  # whether it models lengths and turns, and so has no density at zero
+    terms: Mapping[str, Sequence[Term]] = field(default_factory=dict, kw_only=True)
+
+    @property
+    @abstractmethod
+    def adjustable(self) -> tuple[str, ...]:
+        """The parameters that can have terms."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require("terms", self.terms, Mapping, "a mapping from parameters to lists of terms")
+        terms = {name: checked(own, f"The terms of {name}") for name, own in self.terms.items()}
+        object.__setattr__(self, "terms", terms)
+        for name, own in terms.items():
+            if name not in self.adjustable:
+                raise unknown("parameter for terms", name, self.adjustable)
+            if any(term.social for term in own):
+                raise InputError(f"Social terms act on switching between states, and cannot act on {name}.")
 
     def steps(self, tracks: Tracks) -> Steps:
         return Steps(tracks, NO_REST)
 
+    def resolve(self, steps: Steps) -> Self:
+        terms = {
+            name: [term.resolve(steps).centred(steps) for term in own] for name, own in self.terms.items()
+        }
+        return replace(self, terms=terms)
+
     def usable(self, steps: Steps) -> Mask:
         """The fixes whose steps it can give a density."""
-        return steps.state == MOVE
+        return (steps.state == MOVE) & self._has_covariates(steps)
+
+    def _has_covariates(self, steps: Steps) -> Mask:
+        """Covariates are taken where a step starts."""
+        usable = np.ones(len(steps.state), bool)
+        for term in (term for own in self.terms.values() for term in own):
+            usable &= np.roll(term.covariate(steps.view).level >= 0, 1) & (steps.state >= 0)
+        return usable
 
     @abstractmethod
     def emission(self, steps: Steps, rows: Index, prefix: str) -> Emission: ...
 
     @abstractmethod
-    def stepper(self, view: View, values: Values, prefix: str) -> Stepper: ...
+    def mover(self, view: View, values: Values, prefix: str) -> Mover: ...
 
     def landscapes(self, scene: Scene, prefix: str = "") -> dict[str, Landscape]:
         return {}
@@ -70,7 +107,7 @@ class State(Model, abstract=True):
         usable = self.usable(steps)
         still = usable & (steps.tracks.distance == 0) & self.polar
         blocks = [self._block(steps, np.flatnonzero(usable & ~still), "moving")]
-        if still.any():
+        if self.polar and steps.has_zeros:
             counts = Binomial(still.sum(keepdims=True), (usable & ~still).sum(keepdims=True))
             target = Target("zero steps", Posterior(counts, [zero_mass("", still[usable].mean())]))
             blocks.append(Block(target, {"zero steps": int(still.sum())}))
@@ -89,8 +126,33 @@ class State(Model, abstract=True):
         )
 
     def simulator(self, view: View, values: Values) -> Rules:
-        stepper = self.stepper(view, values, "")
-        return Rules(moves=(with_zeros(stepper, values, "") if self.polar else stepper,))
+        mover = self.mover(view, values, "")
+        return Rules(moves=(with_zeros(mover, values, "") if self.polar else mover,))
+
+    def measure(self, steps: Steps) -> str:
+        if (steps.state == REST).any():
+            return f"a density for steps longer than {steps.threshold:g} alone"
+        return PLANE + WITH_ZERO * (self.polar and steps.has_zeros)
+
+    def forecaster(self, steps: Steps) -> Forecaster:
+        usable = self.usable(steps)
+        still = usable & (steps.tracks.distance == 0) & self.polar
+        density = self._forecaster(steps, np.flatnonzero(usable & ~still), steps.state == MOVE)
+        if not still.any():
+            return density
+        return lambda values: np.where(
+            still, np.log(values["zero_mass"]), density(values) + np.log1p(-values["zero_mass"])
+        )
+
+    def _forecaster(self, steps: Steps, rows: Index, ours: Mask) -> Forecaster:
+        emission = self.emission(steps, rows, "")
+
+        def density(values: Mapping[str, Any]) -> Array:
+            found = np.where(ours | (steps.state == UNKNOWN), np.nan, 0)
+            found[rows] = emission.log_density(pack(emission.scalars, emission.fields, values))
+            return found
+
+        return density
 
 
 def zero_mass(prefix: str, start: float) -> Scalar:
@@ -98,10 +160,10 @@ def zero_mass(prefix: str, start: float) -> Scalar:
     return Scalar(f"{prefix}zero_mass", Beta(1, 1), float(np.clip(start, 1e-4, 0.99)), low=0, high=1)
 
 
-def with_zeros(stepper: Stepper, values: Values, prefix: str) -> Stepper:
+def with_zeros(mover: Mover, values: Values, prefix: str) -> Mover:
     chance = values.number(f"{prefix}zero_mass", 0, 1, default=0)
 
     def step(moment: Moment, rng: np.random.Generator) -> Array:
-        return stepper(moment, rng) * (rng.random((len(moment.who), 1)) >= chance)
+        return mover.step(moment, rng) * (rng.random((len(moment.who), 1)) >= chance)
 
-    return step if chance else stepper
+    return mover._replace(step=step) if chance else mover

@@ -183,7 +183,7 @@ class StepTurn(Formula):
         return {"step_sd": mean._replace(draws=mean.draws * variation)}
 
     def draw(self, p: Parameters, moment: Moment, rng: np.random.Generator) -> Array:
-        scene = moment.view.scene
+        scene = moment.scene
         last = scene.to_complex(moment.last_step)
         turned = np.angle(last) + _TURNS[self.turn].draw(p, rng)
         heading: Any = np.where(last != 0, turned, rng.uniform(-np.pi, np.pi, len(last)))

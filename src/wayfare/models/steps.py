@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from wayfare.arrays import Array, Complex, Index, run_bounds, run_starts
+from wayfare.arrays import Array, Complex, Index, Mask, run_bounds, run_starts
 from wayfare.errors import InputError
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.space.locator import locate
@@ -30,6 +30,8 @@ class Steps:
         known = self.schedule.follows & ~np.isnan(tracks.distance)
         if not known.any():
             raise InputError("There are no steps: no animal has two fixes in a row, one interval apart.")
+        self.seen = tracks.inside  # the fixes that a model may use
+        self.has_zeros = threshold == NO_REST and not tracks.distance[known].all()  # among the moving steps
         if threshold == NO_REST and not tracks.distance[known].any():
             raise InputError("No animal ever moves. Check the x and y columns.")
         self.state: Index = np.where(known, tracks.distance > threshold, UNKNOWN).astype(np.int8)
@@ -123,7 +125,21 @@ class Steps:
             spot=self.spot,
             spots=self.spots,
             columns=tracks.columns,
+            length=np.where(self.state == MOVE, tracks.distance, 0),
         )
+
+    def like(self, tracks: Tracks) -> "Steps":
+        """Other tracks' steps, classed in the same way and in the same space."""
+        other = Steps(tracks, self.threshold, self.scene.states, self.scene.kinds)
+        other.scene = replace(self.scene, ids=tracks.ids)
+        return other
+
+    def restricted(self, fixes: Mask) -> "Steps":
+        """With only the steps that end at these fixes known."""
+        other = copy(self)
+        other.state, other.seen = np.where(fixes, self.state, np.int8(UNKNOWN)), self.seen & fixes
+        other.view = replace(self.view, state=other.state, _counts={})
+        return other
 
     def with_kinds(self, kind: Index) -> "Steps":
         """The same steps, as if their hidden states were known to be these."""

@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from operator import or_
+from operator import add, or_
 from typing import Self
 
 from wayfare.errors import InputError
 from wayfare.inference.priors import Prior
 from wayfare.models.hidden.model import Hidden
 from wayfare.models.outside import Outside
-from wayfare.models.part import Block, Model, Rules, Switch
+from wayfare.models.part import Block, Forecaster, Model, Rules, Switch
 from wayfare.models.rest import Rest
-from wayfare.models.scene import Scene, View
-from wayfare.models.state import State
+from wayfare.models.scene import REST, Scene, View
+from wayfare.models.state import PLANE, WITH_ZERO, State
 from wayfare.models.steps import NO_REST, Steps
 from wayfare.models.surface import Landscape
 from wayfare.models.terms.term import Term, checked
@@ -116,6 +116,15 @@ class Switching(Model):
 
     def blocks(self, steps: Steps) -> list[Block]:
         return [block for part in self._parts for block in part.blocks(steps)]
+
+    def measure(self, steps: Steps) -> str:
+        if steps.tracks.distance[steps.state == REST].any():
+            return f"{PLANE}, with steps up to {steps.threshold:g} known to be rest"
+        return PLANE + WITH_ZERO * bool(self._resting or steps.has_zeros)
+
+    def forecaster(self, steps: Steps) -> Forecaster:
+        parts = [part.forecaster(steps) for part in self._parts]
+        return lambda values: reduce(add, (part(values) for part in parts))
 
     def switches(self, scene: Scene) -> list[Switch]:
         return [switch for part in self._parts for switch in part.switches(scene)]

@@ -1,17 +1,17 @@
 """Starting and stopping: two probit regressions on the same terms."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
 
-from wayfare.arrays import Mask
+from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError, require_positive
-from wayfare.inference.posterior import Posterior
+from wayfare.inference.posterior import Posterior, pack
 from wayfare.inference.sampling import Target
-from wayfare.models.part import Block, Model, Rules, Switch
+from wayfare.models.part import Block, Forecaster, Model, Rules, Switch
 from wayfare.models.probit import Probit
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.models.score import ScoreTest
@@ -47,12 +47,34 @@ class Transitions(Model):
     def resolve(self, steps: Steps) -> Self:
         return replace(self, terms=[term.resolve(steps) for term in self.terms])
 
+    def _eligible(self, steps: Steps) -> Mask:
+        """The fixes between two known steps."""
+        focal = np.isin(steps.tracks.animal, [steps.scene.animal(name) for name in self.focal_animals()])
+        return (steps.state != UNKNOWN) & np.roll(steps.state != UNKNOWN, -1) & ~focal
+
+    def measure(self, steps: Steps) -> str:
+        return f"the chance that a step is longer than {steps.threshold:g}"
+
+    def forecaster(self, steps: Steps) -> Forecaster:
+        (switch,), view = self.switches(steps.scene), steps.view
+        covariates = [term.covariate(view) for term in switch.terms]
+        rows = np.flatnonzero(complete("", switch.terms, covariates, self._eligible(steps))[0])
+        regressors = Regressors(steps, switch.terms, covariates, rows)
+        (design, merged, _), state = regressors.merged(), steps.state[rows]
+        parameters = [regressors.parameters(name, _PRIOR_SD) for name in switch.changes]
+
+        def density(values: Mapping[str, Any]) -> Array:
+            predictors = np.array([design.dot(pack(*own, values)) for own in parameters])[state, merged]
+            found = np.full(len(view), np.nan)
+            found[rows + 1] = log_ndtr(np.where(steps.state[rows + 1] == state, -predictors, predictors))
+            return found
+
+        return density
+
     def blocks(self, steps: Steps) -> list[Block]:
         steps.ending_in(MOVE), steps.ending_in(REST)
         view, terms = steps.view, [Intercept(), *self.terms]
-        eligible = np.append(steps.state[1:] != UNKNOWN, False)
-        for name in self.focal_animals():
-            eligible &= view.animal != steps.scene.animal(name)
+        eligible = self._eligible(steps)
         covariates = [term.covariate(view) for term in terms]
         changes = steps.state != np.roll(steps.state, -1)
         return [

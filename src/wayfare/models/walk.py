@@ -58,7 +58,7 @@ class Walk(Formula):
 
     def usable(self, steps: Steps) -> Mask:
         if self._independent:
-            return steps.tracks.inside & (steps.state != REST) & self._has_covariates(steps)
+            return steps.seen & (steps.state != REST) & self._has_covariates(steps)
         return super().usable(steps) & (np.roll(steps.state != UNKNOWN, 1) if "gamma" in self.links else True)
 
     def blocks(self, steps: Steps) -> list[Block]:
@@ -152,7 +152,7 @@ class Walk(Formula):
         return replace(rules, start=np.column_stack(centres))
 
     def draw(self, p: Parameters, moment: Moment, rng: np.random.Generator) -> Array:
-        scene = moment.view.scene
+        scene = moment.scene
         step = p["sigma"][:, None] * rng.standard_normal(moment.now.shape)
         if "gamma" in p:
             step += scene.to_plane(_carry(p) * scene.to_complex(moment.last_step))

@@ -12,13 +12,12 @@ from wayfare.inference.design import multiplier
 from wayfare.inference.parameters import Field, Scalar
 from wayfare.inference.posterior import layout
 from wayfare.inference.priors import Normal
+from wayfare.models.state import EFFECT_SD
 from wayfare.models.steps import Steps
 from wayfare.models.terms.regression import Regressors
 
 if TYPE_CHECKING:
     from wayfare.models.formula.model import Formula
-
-_PRIOR_SD = 1.5  # of effects, on the scale of the link
 
 
 class Groups:
@@ -28,7 +27,7 @@ class Groups:
         self.links = dict(model.links)
         animal, starts = steps.tracks.animal[rows], rows - (steps.state[rows] >= 0)
         regressors = {
-            name: Regressors(steps, terms, [term.covariate(steps.view) for term in terms], starts)
+            name: Regressors.on(steps, terms, starts)
             for name in self.links
             if (terms := model.terms_of(name))
         }
@@ -45,7 +44,7 @@ class Groups:
         self.watched: dict[str, sparse.sparray] = {}
         effects = {}
         for name, own in regressors.items():
-            scalars, fields = own.parameters(prefix + name, _PRIOR_SD * widths[name])
+            scalars, fields = own.parameters(prefix + name, EFFECT_SD * widths[name])
             effects[name] = [s.name for s in scalars] + [f.name for f in fields]
             self.scalars += scalars
             self.fields += fields

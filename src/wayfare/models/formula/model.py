@@ -2,24 +2,24 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
-from wayfare.arrays import Array, Index, Mask
-from wayfare.errors import InputError, unknown
+from wayfare.arrays import Array, Index
+from wayfare.errors import unknown
 from wayfare.inference.parameters import Scalar
 from wayfare.inference.posterior import Quantity
 from wayfare.models.formula.emission import Evaluated
-from wayfare.models.part import Moment, Stepper
+from wayfare.models.part import Moment, Mover
 from wayfare.models.scene import View
 from wayfare.models.state import Emission, State
 from wayfare.models.steps import Steps
 from wayfare.models.terms.own import Animal
 from wayfare.models.terms.regression import Predictor
-from wayfare.models.terms.term import Term, checked
+from wayfare.models.terms.term import Term
 from wayfare.models.values import Values
 
 Parameters = Mapping[str, Any]  # arrays that broadcast together, by name
@@ -55,11 +55,10 @@ class Density(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Formula(State, abstract=True):
-    """`pooling` says how animals share the parameters, and `terms` gives covariates by parameter name."""
+    """`pooling` says how animals share the parameters."""
 
     always_own: ClassVar[tuple[str, ...]] = ()  # parameters that are never pooled
     pooling: Pooling | None = field(default=None, kw_only=True)
-    terms: Mapping[str, Sequence[Term]] = field(default_factory=dict, kw_only=True)
 
     @property
     @abstractmethod
@@ -89,14 +88,10 @@ class Formula(State, abstract=True):
         super().__post_init__()
         if self.pooling is not None and self.pooling not in POOLINGS:
             raise unknown("pooling", self.pooling, POOLINGS)
-        self._require("terms", self.terms, Mapping, "a mapping from parameters to lists of terms")
-        terms = {name: checked(own, f"The terms of {name}") for name, own in self.terms.items()}
-        object.__setattr__(self, "terms", terms)
-        for name, own in terms.items():
-            if name not in self.links:
-                raise unknown("parameter for terms", name, self.links)
-            if any(term.social for term in own):
-                raise InputError(f"Social terms act on switching between states, and cannot act on {name}.")
+
+    @property
+    def adjustable(self) -> tuple[str, ...]:
+        return tuple(self.links)
 
     def is_own(self, name: str) -> bool:
         """Whether each animal has this parameter to itself."""
@@ -106,26 +101,10 @@ class Formula(State, abstract=True):
         partial = self.pooling == "partial" and not self.is_own(name)
         return list(dict.fromkeys([*self.terms.get(name, ()), *[Animal()] * partial]))
 
-    def resolve(self, steps: Steps) -> Self:
-        terms = {
-            name: [term.resolve(steps).centred(steps) for term in own] for name, own in self.terms.items()
-        }
-        return replace(self, terms=terms)
-
-    def usable(self, steps: Steps) -> Mask:
-        return super().usable(steps) & self._has_covariates(steps)
-
-    def _has_covariates(self, steps: Steps) -> Mask:
-        """Covariates are taken where a step starts."""
-        usable = np.ones(len(steps.state), bool)
-        for term in (term for own in self.terms.values() for term in own):
-            usable &= np.roll(term.covariate(steps.view).level >= 0, 1) & (steps.state >= 0)
-        return usable
-
     def emission(self, steps: Steps, rows: Index, prefix: str) -> Emission:
         return Evaluated(self, steps, rows, prefix)
 
-    def stepper(self, view: View, values: Values, prefix: str) -> Stepper:
+    def mover(self, view: View, values: Values, prefix: str) -> Mover:
         defaults, bases, predictors = self.defaults(view), {}, {}
         for name, link in self.links.items():
             ids = view.scene.ids if self.is_own(name) else [None] * len(view)
@@ -135,10 +114,9 @@ class Formula(State, abstract=True):
 
         def step(moment: Moment, rng: np.random.Generator) -> Array:
             p = {name: base[moment.who] for name, base in bases.items()}
-            for name, predictor in predictors.items():
+            for name, effect in zip(predictors, moment.effects, strict=True):
                 with np.errstate(divide="ignore"):
-                    linked = self.links[name].apply(p[name])
-                p[name] = self.links[name].invert(linked + predictor(moment.view)[0, moment.who])
+                    p[name] = self.links[name].invert(self.links[name].apply(p[name]) + effect)
             return self.draw(p, moment, rng)
 
-        return step
+        return Mover(step, tuple(predictors.values()))

@@ -16,6 +16,7 @@ from scipy import sparse
 
 from wayfare.arrays import Array, Index, Mask, run_bounds
 from wayfare.compiling import inline, kernel
+from wayfare.inference.design import Design
 from wayfare.inference.likelihood import Likelihood
 from wayfare.models.hidden import logit
 from wayfare.models.hidden.markov import Markov
@@ -116,12 +117,17 @@ class Paths(Likelihood):
         return self.sweep(x, lambda trellis, _: trellis.draw(rng))
 
     @cached_property
-    def _complete(self) -> Likelihood:
+    def merged(self) -> tuple[Design, Index]:
+        """The covariates of the transitions, with these paths' neighbours."""
         markov = self.herd.markov
         regressors = copy(markov.regressors)
         found = dict(zip(self.herd.terms, map(counted, self.counts.T), strict=True))
         regressors.covariates = [found.get(i, fixed) for i, fixed in enumerate(regressors.covariates)]
-        design, level = markov.merged(regressors)
+        return markov.merged(regressors)
+
+    @cached_property
+    def _complete(self) -> Likelihood:
+        markov, (design, level) = self.herd.markov, self.merged
         return markov.given(tally(self.path, level, len(markov.names), design.values.shape[2]), design)
 
     def __call__(self, x: Array) -> tuple[float, Array]:

@@ -13,7 +13,7 @@ from wayfare.inference.design import Design
 from wayfare.inference.likelihood import Binomial, Likelihood, Sum
 from wayfare.inference.parameters import Field, Scalar
 from wayfare.inference.posterior import Quantity, layout, pack
-from wayfare.inference.priors import Gamma
+from wayfare.inference.priors import LogNormal
 from wayfare.models.hidden import logit
 from wayfare.models.hidden.slots import Slots
 from wayfare.models.hidden.trellis import Expected, Trellis
@@ -72,7 +72,7 @@ class Markov(Likelihood):
         self.moved, self.still = np.flatnonzero((usable & ~zero)[ends]), np.flatnonzero(zero[ends])
         if not len(self.moved):
             raise InputError("There are no moving steps that every state can describe.")
-        self.rows, self.has_zeros = ends[self.moved], bool(zero.any())
+        self.rows, self.has_zeros = ends[self.moved], steps.has_zeros
         self.column = np.full(len(ends), -1, np.int32)
         self.column[self.moved], self.column[self.still] = np.arange(len(self.moved)), len(self.moved)
 
@@ -81,8 +81,8 @@ class Markov(Likelihood):
         share = len(self.still) / (len(self.still) + len(self.moved))
         zeros = [zero_mass(f"{name}.", share) for name in self.names if self.has_zeros]
         regressions = [self.regressors.parameters(name, _PRIOR_SD, -2.0) for name in self.changes]
-        # Independent gamma weights, once divided by their sum, are uniform over all distributions.
-        initial = [Scalar(f"initial[{name}]", Gamma(1, 1), 1.0, low=0) for name in self.names]
+        # Weights, to be divided by their sum. For two states, the share is then close to uniform.
+        initial = [Scalar(f"initial[{name}]", LogNormal(1, 1.3), 1.0, low=0) for name in self.names]
         groups = [(own.scalars, own.fields) for own in self.emissions] + [
             (zeros, []),
             *regressions,
@@ -113,16 +113,24 @@ class Markov(Likelihood):
         level[regressors.rows] = number
         return design, level
 
-    def trellis(self, x: Array) -> Trellis:
+    def log_densities(self, x: Array) -> Array:
+        """Shape (states, columns)."""
         log_density = np.zeros((len(self.names), len(self.moved) + 1))
         for own, emission, places in zip(log_density, self.emissions, self._of_states, strict=True):
             own[:-1] = emission.log_density(x[places])
         if self.has_zeros:
             log_density += np.log1p(-x[self._of_zeros, None])
             log_density[:, -1] = np.log(x[self._of_zeros])
-        matrices = logit.chances(logit.predictors(self.design, x[self.of_changes]), len(self.names))
+        return log_density
+
+    def trellis(self, x: Array, merged: tuple[Design, Index] | None = None) -> Trellis:
+        """Without `merged` covariates that say otherwise, no animal has a neighbour in a hidden state."""
+        design, level = merged or (self.design, self.level)
+        matrices = logit.chances(logit.predictors(design, x[self.of_changes]), len(self.names))
         initial = x[self._of_initial]
-        return Trellis.of(log_density, self.column, self.known, matrices, self.level, initial / initial.sum())
+        return Trellis.of(
+            self.log_densities(x), self.column, self.known, matrices, level, initial / initial.sum()
+        )
 
     def given(self, expected: Expected, design: Design) -> Likelihood:
         """The likelihood if the states were known. At their expectation, its gradient is this one's."""

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logsumexp
 
 from wayfare.arrays import Array, Index
 from wayfare.errors import InputError, unknown
@@ -18,8 +20,8 @@ from wayfare.models.hidden.markov import Evidence, Markov
 from wayfare.models.hidden.paths import SETTLING, draw_paths, revealed
 from wayfare.models.hidden.search import highest_log_likelihood, search
 from wayfare.models.hidden.slots import Slots
-from wayfare.models.part import Block, Model, Rules, Switch
-from wayfare.models.scene import MOVE, UNKNOWN, Scene, View
+from wayfare.models.part import Block, Forecaster, Model, Rules, Switch
+from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.models.score import ScoreTest
 from wayfare.models.state import State, with_zeros
 from wayfare.models.steps import Steps
@@ -83,6 +85,22 @@ class Hidden(Model, abstract=True):
         ]
         return [_HiddenBlock(target, counts, notes=markov.notes + notes, markov=markov)]
 
+    def forecaster(self, steps: Steps) -> Forecaster:
+        markov = self.markov(steps)
+        if coupled_terms(markov):
+            raise InputError("Coupled hidden states cannot be summed out, so such a fit cannot be compared.")
+        seen = np.flatnonzero(markov.column >= 0)
+
+        def density(values: Mapping[str, Any]) -> Array:
+            x, found = markov.pack(values), np.where(steps.state == REST, 0, np.nan)
+            terms = markov.log_densities(x)[:, markov.column[seen]]
+            found[markov.slots.fix[seen] + 1] = logsumexp(
+                terms, axis=0, b=markov.trellis(x).forecast()[:, seen]
+            )
+            return found
+
+        return density
+
     def switches(self, scene: Scene) -> list[Switch]:
         chances = partial(logit.chances, states=len(self.states))
         return [Switch(list(self.states), self._changes, [Intercept(), *self.terms], chances)]
@@ -98,7 +116,7 @@ class Hidden(Model, abstract=True):
         if not weights.any():
             raise InputError("Some state needs an initial probability above zero.")
         moves = (
-            with_zeros(s.stepper(view, values, f"{name}."), values, f"{name}.")
+            with_zeros(s.mover(view, values, f"{name}."), values, f"{name}.")
             for name, s in self.states.items()
         )
         return Rules(moves=tuple(moves), choose=predictor, initial=weights / weights.sum())

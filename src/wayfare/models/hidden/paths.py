@@ -49,6 +49,17 @@ def best_path(markov: Markov, x: Array) -> Index:
     return path
 
 
+def forecast_states(markov: Markov, x: Array, rng: np.random.Generator) -> Array:
+    """The chance of each state for the step that ends at each fix, given the past and any neighbours' states."""
+    merged = None
+    if coupled_terms(markov):
+        herd, (path, _) = Herd(markov), next(draw_paths(markov, [x], rng))
+        merged = Paths(herd, path, herd.counts(path)).merged
+    chances, own = np.zeros((len(markov.names), len(markov.evidence.steps.state))), ~markov.slots.missed
+    chances[:, markov.slots.fix[own]] = markov.trellis(x, merged).forecast()[:, own]
+    return np.roll(chances, 1, axis=1)
+
+
 def revealed(markov: Markov, path: Index) -> Steps:
     """The steps, as if this path were observed."""
     steps, fix = markov.evidence.steps, markov.slots.fix

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfare.arrays import Index, Mask, run_starts
+from wayfare.arrays import Index, Mask, run_starts, spread_stretches
 from wayfare.models.scene import MOVE
 from wayfare.models.steps import NO_REST, Steps
 
@@ -30,12 +30,10 @@ class Slots(NamedTuple):
         missed = ~run_starts(fix)
         return cls(fix, missed, follows[fix] | missed)
 
-    def excerpt(self, size: int, pieces: int = 25) -> "Slots":
-        """About `size` of them, in stretches spread evenly; or all, if there are not many more."""
-        if len(self.fix) < 1.5 * size:
+    def excerpt(self, size: int) -> "Slots":
+        """About `size` of them, in stretches."""
+        if len(kept := spread_stretches(len(self.fix), size)) == len(self.fix):
             return self
-        starts = np.linspace(0, len(self.fix) - size // pieces, pieces).astype(np.int64)
-        kept = (starts[:, None] + np.arange(size // pieces)).ravel()
         return Slots(
             self.fix[kept], self.missed[kept], self.follows[kept] & ~run_starts(kept - np.arange(len(kept)))
         )

@@ -54,6 +54,12 @@ class Trellis(NamedTuple):
         value, filtered = self._filter(len(self.level))
         return value, Expected(*_backward(*self._arrays[:4], filtered))
 
+    def forecast(self) -> Array:
+        """The chance of each state in each slot, given what was observed before it."""
+        before = np.roll(self._filter(len(self.level))[1], 1, axis=0)
+        ahead = np.einsum("tj,jkt->kt", before, self.matrices[..., self.level])
+        return np.where(self.level < 0, self.initial[:, None], ahead / ahead.sum(axis=0))
+
     def draw(self, rng: np.random.Generator) -> Index:
         filtered = self._filter(len(self.level))[1]
         return _sample(self._arrays[0], self.matrices, self.level, filtered, rng.random(len(self.level)))

@@ -16,7 +16,9 @@ from wayfare.models.state import Emission
 class CoreMap:
     """From the model's own parameters to the core's, which are linear in them and in log motility."""
 
-    def __init__(self, steps: PerStep, places: dict[str, range], levels: list[str], interval: float) -> None:
+    def __init__(
+        self, steps: PerStep, places: dict[str, range], levels: list[str], effects: list[str], interval: float
+    ) -> None:
         self._levels = slice(places[levels[0]].start, places[levels[-1]].stop)
         slow, hill = range(steps.size)[steps.slow], range(steps.size)[steps.hill]
         links: list[tuple[Any, Any, float]] = [
@@ -33,6 +35,7 @@ class CoreMap:
         links += [
             (to, places[name], -1 if to is slow else 1) for name, to in optional.items() if name in places
         ]
+        links.append((range(steps.size)[steps.effects], [i for name in effects for i in places[name]], 1))
         to, source, weight = np.hstack([np.broadcast_arrays(*link) for link in links])
         self._to, self._source, self._weight = to.astype(int), source.astype(int), weight
         self._offset = np.zeros(steps.size)

@@ -5,6 +5,8 @@ in registers and its loop vectorises. With slowness w, scaled potential g and pe
 standardised residual is
 
     e = d w(now) - phi d_before w(before) + ∇g(before) - push · falloff · away
+
+Each step has its own phi, and a number `added` to log w at both its ends.
 """
 
 import numpy as np
@@ -103,11 +105,11 @@ def _exp(x: float) -> float:
 
 @inline
 def _residual(
-    table: Array, i: int, now: Nine, before: Nine, hill: Nine, phi: float, push: float
+    table: Array, i: int, now: Nine, before: Nine, hill: Nine, added: float, phi: float, push: float
 ) -> tuple[float, float, float, float, float]:
     """e, then log w now, w now and w before. `push` includes its falloff."""
-    level = _height(now, table[NOW_U, i], table[NOW_V, i])
-    w, w_before = _exp(level), _exp(_height(before, table[BEFORE_U, i], table[BEFORE_V, i]))
+    level = added + _height(now, table[NOW_U, i], table[NOW_V, i])
+    w, w_before = _exp(level), _exp(added + _height(before, table[BEFORE_U, i], table[BEFORE_V, i]))
     gx, gy = _slope(hill, table[HILL_U, i], table[HILL_V, i])
     ex = table[DX, i] * w - phi * w_before * table[BEFORE_DX, i] + gx - push * table[AWAY_X, i]
     ey = table[DY, i] * w - phi * w_before * table[BEFORE_DY, i] + gy - push * table[AWAY_Y, i]
@@ -131,7 +133,8 @@ def step_terms(
     log_slowness: Array,
     potential: Array,
     falloff: Array,
-    phi: float,
+    added: Array,
+    phi: Array,
     push: float,
 ) -> tuple[Array, Array]:
     """Each step's log w and q = |e|².
@@ -143,7 +146,7 @@ def step_terms(
     for run in range(len(pieces)):
         now, before, hill = _load_run(pieces, run, log_slowness, potential)
         for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
-            ex, ey, level, _, _ = _residual(table, i, now, before, hill, phi, push * falloff[i])
+            ex, ey, level, _, _ = _residual(table, i, now, before, hill, added[i], phi[i], push * falloff[i])
             log_w[i], squares[i] = level, ex * ex + ey * ey
     return log_w, squares
 
@@ -156,40 +159,44 @@ def step_sums(
     log_slowness: Array,
     potential: Array,
     falloff: Array,
-    phi: float,
+    added: Array,
+    phi: Array,
     push: float,
     inverse_dof: float,
     counts: Array,
 ) -> tuple[Array, Array, Array, Array]:
     """Everything that the log likelihood and its gradient need, in one pass. Step i counts counts[i] times.
 
-    With weight = (1 + 2 / dof) / (1 + q / dof), returns the gradients by both polynomials, each step's
-    1 + q / dof, and: Σ log w, Σ weight q, and the gradients by phi, by push, and by the decay of the falloff.
+    With weight = (1 + 2 / dof) / (1 + q / dof), returns the gradients by both polynomials; each step's
+    1 + q / dof and gradients by what is added and by phi; and Σ log w, Σ weight q, and the gradients by push
+    and by the decay of the falloff.
     """
     by_slowness, by_potential = np.zeros(log_slowness.shape), np.zeros(potential.shape)
-    log_w, squares, by_phi, by_push, by_decay = 0.0, 0.0, 0.0, 0.0, 0.0
-    spreads = np.empty(table.shape[1])
+    log_w, squares, by_push, by_decay = 0.0, 0.0, 0.0, 0.0
+    each = np.empty((3, table.shape[1]))
     for run in range(len(pieces)):
         now, before, hill = _load_run(pieces, run, log_slowness, potential)
         by_now = by_before = by_hill = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
         for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
-            ex, ey, level, w, w_before = _residual(table, i, now, before, hill, phi, push * falloff[i])
+            ex, ey, level, w, w_before = _residual(
+                table, i, now, before, hill, added[i], phi[i], push * falloff[i]
+            )
             q = ex * ex + ey * ey
-            spreads[i] = spread = 1 + inverse_dof * q
+            each[0, i] = spread = 1 + inverse_dof * q
             weight = counts[i] * (1 + 2 * inverse_dof) / spread
             ex, ey = weight * ex, weight * ey
             along_before = w_before * (ex * table[BEFORE_DX, i] + ey * table[BEFORE_DY, i])
             off_wall = (ex * table[AWAY_X, i] + ey * table[AWAY_Y, i]) * falloff[i]
             squares += weight * q
             log_w += counts[i] * level
-            by_phi += along_before
             by_push += off_wall
             by_decay -= push * off_wall * table[GAP, i]
             by_level = 2 * counts[i] - w * (ex * table[DX, i] + ey * table[DY, i])
+            each[1, i], each[2, i] = by_level + phi[i] * along_before, along_before
             by_now = _add_height(by_now, by_level, table[NOW_U, i], table[NOW_V, i])
-            by_before = _add_height(by_before, phi * along_before, table[BEFORE_U, i], table[BEFORE_V, i])
+            by_before = _add_height(by_before, phi[i] * along_before, table[BEFORE_U, i], table[BEFORE_V, i])
             by_hill = _add_slope(by_hill, -ex, -ey, table[HILL_U, i], table[HILL_V, i])
         _store(by_slowness, pieces[run, 0], by_now)
         _store(by_slowness, pieces[run, 1], by_before)
         _store(by_potential, pieces[run, 2], by_hill)
-    return by_slowness, by_potential, spreads, np.array([log_w, squares, by_phi, by_push, by_decay])
+    return by_slowness, by_potential, each, np.array([log_w, squares, by_push, by_decay])

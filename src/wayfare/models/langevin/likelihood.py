@@ -1,6 +1,6 @@
 """The likelihood of the moving steps: step by step, or through sufficient statistics."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -12,10 +12,13 @@ from wayfare.arrays import Array, Index, run_bounds
 from wayfare.inference.design import Design, multiplier
 from wayfare.models.langevin import kernels
 from wayfare.models.langevin.kernels import AWAY_X, BEFORE_DX, BEFORE_U, DX, GAP, HILL_U, NOW_U
+from wayfare.models.langevin.modulation import Columns, Modulation
+from wayfare.models.terms.regression import Regressors
 from wayfare.space.arena import Arena
 from wayfare.space.basis import Basis, Indicators, Located
 
-# Both likelihoods take one vector: these four numbers, the log slowness coefficients, and the potential's.
+# Both likelihoods take one vector: these four numbers, then the coefficients of log slowness, of the
+# potential, and of the terms.
 PHI, PUSH, DECAY, DOF, FIRST_COEFFICIENT = range(5)
 _CHUNK = 8192  # steps whose features fit in the cache together
 _WALL_NODES = 32
@@ -24,7 +27,7 @@ _LINKED = 6  # the longest step, in knot spacings, whose two ends the informatio
 
 class Chunk(NamedTuple):
     table: Array
-    counts: Array
+    steps: slice
     now: Located
     before: Located
     hill: Located
@@ -43,16 +46,19 @@ class PerStep:
         potential: Basis,
         arena: Arena | None,
         heavy_tails: bool,
+        regressions: Sequence[Regressors],
     ) -> None:
         """Each step, the step before it (zero after a rest), and where the two began."""
         self.motility, self.potential, self.heavy_tails = motility, potential, heavy_tails
-        self.n, self.size = len(step), FIRST_COEFFICIENT + motility.size + potential.size
-        self.slow = slice(FIRST_COEFFICIENT, FIRST_COEFFICIENT + motility.size)
-        self.hill = slice(self.slow.stop, self.size)
+        self.n, self.slow = len(step), slice(FIRST_COEFFICIENT, FIRST_COEFFICIENT + motility.size)
+        self.hill = slice(self.slow.stop, self.slow.stop + potential.size)
         places = motility.locate(now), motility.locate(before), potential.locate(before)
         gap, away = arena.nearest_wall(before) if arena else (np.zeros(self.n), np.zeros((self.n, 2)))
         self._order = order = np.lexsort([at.piece for at in places])
         self._rank, self.counts = np.argsort(order), np.ones(self.n)
+        self.modulation = Modulation(regressions, order)
+        self.size = self.hill.stop + self.modulation.size
+        self.effects = slice(self.hill.stop, self.size)
         local = [axis for at in places for axis in (at.u, at.v)]
         self.table = np.array([row[order] for row in (*step.T, *step_before.T, *local, *away.T, gap)])
         self._piece = np.array([at.piece[order] for at in places])
@@ -64,7 +70,7 @@ class PerStep:
         other.counts = weights.take(self._order)
         return other
 
-    def _arguments(self, y: Array) -> tuple[Array, Index, Index, Array, Array, Array, float, float]:
+    def _arguments(self, y: Array) -> tuple[Array, Index, Index, Array, Array, Array, Array, Array, float]:
         falloff = np.multiply(self.table[GAP], -y[DECAY])
         return (
             self.table,
@@ -73,7 +79,7 @@ class PerStep:
             self.motility.polynomials(y[self.slow]),
             self.potential.polynomials(y[self.hill] / self.potential.spacing),
             np.exp(falloff, out=falloff),
-            y[PHI],
+            *self.modulation(y[PHI], y[self.effects]),
             y[PUSH],
         )
 
@@ -84,18 +90,20 @@ class PerStep:
 
     def __call__(self, y: Array) -> tuple[float, Array]:
         inverse_dof = self._inverse_dof(y)
-        by_slowness, by_hill, spreads, (log_w, squares, *by_scalars) = kernels.step_sums(
+        by_slowness, by_hill, (spreads, *by_step), (log_w, squares, *by_scalars) = kernels.step_sums(
             *self._arguments(y), inverse_dof, self.counts
         )
         log_spread = self.counts @ np.log(spreads, out=spreads) if self.heavy_tails else 0.0
         misfit = (y[DOF] + 2) * log_spread if self.heavy_tails else squares
         by_dof = 0.5 * (inverse_dof * squares - log_spread)
+        by_phi, by_effects = self.modulation.pull_back(y[PHI], y[self.effects], *by_step)
         by_coefficients = (
             self.motility.pull_back(by_slowness),
             self.potential.pull_back(by_hill) / self.potential.spacing,
+            by_effects,
         )
         value = self.log_likelihood(log_w, misfit, self.counts.sum())
-        return value, np.concatenate([[*by_scalars, by_dof], *by_coefficients])
+        return value, np.concatenate([[by_phi, *by_scalars, by_dof], *by_coefficients])
 
     @staticmethod
     def log_likelihood(log_w: Any, misfit: Any, count: float) -> Any:
@@ -110,7 +118,7 @@ class PerStep:
             rows = zip(pieces, (NOW_U, BEFORE_U, HILL_U), strict=True)
             yield Chunk(
                 table,
-                self.counts[start : start + _CHUNK],
+                slice(start, start + _CHUNK),
                 *(Located(piece, table[u], table[u + 1]) for piece, u in rows),
             )
 
@@ -126,31 +134,43 @@ class PerStep:
         of_dof = self.heavy_tails * self.counts.sum() * (with_dof / (2 * half**2) - with_dof**2 / scale)
         parts = [sparse.csr_array(([of_dof], ([DOF], [DOF])), shape=(self.size, self.size))]
         slow_columns = self.slow.start + self.motility.columns
-        for table, counts, now, before, hill in self.chunks():
+        all_added, all_phi = self.modulation(y[PHI], y[self.effects])
+        for table, steps, now, before, hill in self.chunks():
+            counts, added, phi = self.counts[steps], all_added[steps], all_phi[steps]
             values, values_before = self.motility.values(now), self.motility.values(before)
-            w = np.exp(self.motility.combine(y[self.slow], now, values))
-            w_before = np.exp(self.motility.combine(y[self.slow], before, values_before))
+            w = np.exp(added + self.motility.combine(y[self.slow], now, values))
+            w_before = np.exp(added + self.motility.combine(y[self.slow], before, values_before))
             slopes = self.potential.slopes(hill)
             carried = table[BEFORE_DX : BEFORE_DX + 2] * w_before
             off_wall = table[AWAY_X : AWAY_X + 2] * np.exp(-y[DECAY] * table[GAP])
             drift = y[PUSH] * off_wall - self.potential.combine(y[self.hill], hill, slopes)
-            mean = y[PHI] * carried + drift
+            mean = phi * carried + drift
             squared = ((table[DX : DX + 2] * w - mean) ** 2).sum(axis=0)
             far = np.hypot(*table[BEFORE_DX : BEFORE_DX + 2]) > _LINKED * self.motility.spacing
             values_now = np.where(far, values_before, values)
             location = [
                 (
-                    np.stack([-carried, -off_wall, y[PUSH] * table[GAP] * off_wall], axis=1),
+                    np.stack(
+                        [
+                            -carried * (1 - phi**2) / (1 - y[PHI] ** 2),
+                            -off_wall,
+                            y[PUSH] * table[GAP] * off_wall,
+                        ],
+                        axis=1,
+                    ),
                     None,
                     np.arange(3),
                 ),
                 (mean[:, None] * values_now, np.where(far, before.piece, now.piece), slow_columns),
-                (-y[PHI] * carried[:, None] * values_before, before.piece, slow_columns),
+                ((-phi * carried)[:, None] * values_before, before.piece, slow_columns),
                 (slopes, hill.piece, self.hill.start + self.potential.columns),
+                *self.modulation.columns(0, steps, -drift, self.effects.start),
+                *self.modulation.columns(1, steps, carried * (1 - phi**2) / 2, self.effects.start),
             ]
             spread = [
                 (np.full((1, 1, len(w)), with_dof / scale), None, np.array([DOF])),
                 (values[None], now.piece, slow_columns),
+                *self.modulation.columns(0, steps, -np.ones((1, len(w))), self.effects.start),
             ]
             parts.append(
                 gram(location, self.size, counts * (1 + 2 * inverse_dof) / (1 + inverse_dof * squared) ** 2)
@@ -159,9 +179,7 @@ class PerStep:
         return sum(parts[1:], parts[0])
 
 
-def gram(
-    blocks: list[tuple[Array, Index | None, Index]], size: int, weights: Array | None = None
-) -> sparse.csr_array:
+def gram(blocks: list[Columns], size: int, weights: Array | None = None) -> sparse.csr_array:
     """Σ xᵀx over steps and axes. A block of x is (values (axes, k, steps), pieces, columns by piece)."""
     bounds = run_bounds(*(piece for _, piece, _ in blocks if piece is not None))
     first = bounds[:-1]
@@ -189,7 +207,7 @@ class Compressed:
         self._starts = np.cumsum([0, motility.size, motility.size, potential.size, len(self._nodes)])
         parts = []
         for table, _, now, before, hill in steps.chunks():
-            blocks: list[tuple[Array, Index | None, Index]] = [
+            blocks: list[Columns] = [
                 (table[DX : DX + 2, None] * motility.values(now), now.piece, motility.columns),
                 (
                     -table[BEFORE_DX : BEFORE_DX + 2, None] * motility.values(before),
@@ -214,7 +232,7 @@ class Compressed:
     def pays(steps: PerStep) -> bool:
         """Whether the form exists, and is smaller than the steps."""
         return (
-            not steps.heavy_tails
+            not (steps.heavy_tails or steps.modulation.size)
             and isinstance(steps.motility, Indicators)
             and steps.n > 10 * len(steps.bounds)
         )

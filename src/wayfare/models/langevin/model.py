@@ -16,11 +16,12 @@ from wayfare.models.langevin.drift import Drift
 from wayfare.models.langevin.emission import CoreMap, Moving
 from wayfare.models.langevin.kernels import GAP
 from wayfare.models.langevin.likelihood import PerStep
-from wayfare.models.part import Stepper
+from wayfare.models.part import Mover
 from wayfare.models.scene import UNKNOWN, Scene, View
-from wayfare.models.state import Emission, State
+from wayfare.models.state import EFFECT_SD, Emission, State
 from wayfare.models.steps import Steps
 from wayfare.models.surface import Landscape, Surface
+from wayfare.models.terms.regression import Predictor, Regressors
 from wayfare.models.values import Values
 from wayfare.space.basis import Basis, Indicators
 from wayfare.tracks.tracks import Tracks
@@ -34,7 +35,8 @@ class Langevin(State):
 
         d[t] = M(x[t-1]) · ((1 - beta Δ) d[t-1] / M(x[t-2]) - beta Δ² ∇(H + R)(x[t-2]) + Δ^1.5 ε)
 
-    `walls` has no effect without an arena. States that share a potential share the walls' too.
+    `terms` act on log `motility`, at both ends of a step alike, and on the logit of `beta` Δ / 2. `walls`
+    has no effect without an arena. States that share a potential share the walls' too.
     """
 
     potential: Surface | None = None
@@ -51,9 +53,17 @@ class Langevin(State):
         if self.noise not in ("student", "gaussian"):
             raise unknown("noise", self.noise, ["student", "gaussian"])
 
+    @property
+    def adjustable(self) -> tuple[str, ...]:
+        return "motility", "beta"
+
     def resolve(self, steps: Steps) -> Self:
         motility = self.motility.resolve(steps) if isinstance(self.motility, Surface) else self.motility
-        return replace(self, potential=self.potential and self.potential.resolve(steps), motility=motility)
+        return replace(
+            super().resolve(steps),
+            potential=self.potential and self.potential.resolve(steps),
+            motility=motility,
+        )
 
     def steps(self, tracks: Tracks) -> Steps:
         return Steps(tracks)
@@ -85,7 +95,10 @@ class Langevin(State):
         motility, potential, levels = self._bases(scene)
         arena = scene.arena if self.walls else None
         moves = scene.to_plane(steps.step(rows)), scene.to_plane(steps.step_before(rows))
-        per_step = PerStep(*moves, now, before, motility, potential, arena, self.noise == "student")
+        regressions = [Regressors.on(steps, self.terms.get(name, ()), rows - 1) for name in self.adjustable]
+        per_step = PerStep(
+            *moves, now, before, motility, potential, arena, self.noise == "student", regressions
+        )
 
         usual, start = (size / interval**1.5 for size in (steps.scale, np.sqrt(np.mean(moves[0] ** 2))))
         friction = Normal(1 / interval, 100 / interval)  # past 2 / Δ, steps would grow without end
@@ -113,8 +126,21 @@ class Langevin(State):
         if self.potential:
             fields.append(self.potential.field(scene, full("potential"), steps.scale**2, steps.unit(-2)))
             watched[full("potential")] = self.potential.watch(scene, before)
+        effects = []
+        for name, own in zip(self.adjustable, regressions, strict=True):
+            slopes, smooths = own.parameters(prefix + name, EFFECT_SD)
+            effects += [s.name.removeprefix(prefix) for s in slopes] + [
+                f.name.removeprefix(prefix) for f in smooths
+            ]
+            scalars, fields, watched = (
+                scalars + slopes,
+                fields + smooths,
+                watched | own.watched(prefix + name),
+            )
         places = {name.removeprefix(prefix): place for name, place in layout(scalars, fields).items()}
-        return Moving(scalars, fields, watched, funnel, per_step, CoreMap(per_step, places, levels, interval))
+        return Moving(
+            scalars, fields, watched, funnel, per_step, CoreMap(per_step, places, levels, effects, interval)
+        )
 
     def landscapes(self, scene: Scene, prefix: str = "") -> dict[str, Landscape]:
         full = self._namer(prefix)
@@ -134,7 +160,7 @@ class Langevin(State):
             found[f"{prefix}potential"] = Landscape(potential, self.potential.basis(scene), relative=True)
         return found
 
-    def stepper(self, view: View, values: Values, prefix: str) -> Stepper:
+    def mover(self, view: View, values: Values, prefix: str) -> Mover:
         scene, full = view.scene, self._namer(prefix)
         motility, potential, levels = self._bases(scene)
         beta = values.number(full("beta"), 0, 2 / scene.interval)
@@ -150,7 +176,7 @@ class Langevin(State):
             )
         push = values.number(full("wall_push"), default=0) if scene.arena and self.walls else 0
         decay = values.number(full("wall_decay"), 0) if push or full("wall_decay") in values else 0
-        return Drift(
+        drift = Drift(
             motility.locator,
             motility.polynomials(log_slowness),
             potential.locator,
@@ -161,6 +187,13 @@ class Langevin(State):
             float(push),
             float(decay),
             values.positive(full("dof")) if self.noise == "student" else 0.0,
+        )
+        return Mover(
+            drift,
+            tuple(
+                Predictor.of(self.terms.get(name, ()), [prefix + name], view, values)
+                for name in self.adjustable
+            ),
         )
 
 

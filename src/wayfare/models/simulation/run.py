@@ -9,7 +9,7 @@ import numpy as np
 from wayfare.arrays import Array, Index
 from wayfare.compiling import bound, kernel
 from wayfare.models.langevin.drift import Drift, drift_steps
-from wayfare.models.part import NO_DOOR, Moment, Rules, Stepper
+from wayfare.models.part import NO_DOOR, Moment, Mover, Rules
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.models.simulation.crowd import Crowd, World, decide, enter, move, record
 from wayfare.models.simulation.senses import Senses, predict
@@ -64,25 +64,30 @@ def run(
         switches=rules.switch is not None,
         initial=np.ones(len(moves)) if rules.initial is None else rules.initial,
     )
-    regressions, whole = 2 + len(moves) * (len(moves) - 1), timetable.view(scene)
+    movers, whole = (rules.rest, *moves), timetable.view(scene)
+    predictors = [rules.switch, rules.choose, *(own for mover in movers if mover for own in mover.predictors)]
+    ends = np.cumsum([0, 2, len(moves) * (len(moves) - 1), *[1] * (len(predictors) - 2)])
     terms: dict[Term, Array] = {}
-    for predictor, rows in ((rules.switch, slice(2)), (rules.choose, slice(2, None))):
+    for predictor, start, end in zip(predictors, ends, ends[1:], strict=False):
         for term, own in predictor.active if predictor else ():
-            terms.setdefault(term, np.zeros((regressions, own.shape[1])))[rows] = own
-    others = Predictor(
-        [(term, own) for term, own in terms.items() if not term.has_sense], regressions, -np.inf
+            terms.setdefault(term, np.zeros((ends[-1], own.shape[1])))[start:end] = own
+    regressions, bounds = (
+        int(ends[-1]),
+        ends[2] + np.cumsum([0, *(len(m.predictors) if m else 0 for m in movers)]),
     )
+    others = Predictor([(term, own) for term, own in terms.items() if not term.has_sense], regressions)
     senses = Senses.of([(term, own) for term, own in terms.items() if term.has_sense], whole, regressions)
 
     crowd, path, states = Crowd.of(n), np.empty((n, ticks, 2)), np.full((n, ticks), UNKNOWN, np.int8)
     crowd.now[:] = first_view(scene, timetable).spots
     entries = timetable.entry, np.ascontiguousarray(timetable.places), timetable.first_states
-    if moves and all(isinstance(stepper, Drift) for stepper in moves) and not (rules.rest or others.active):
-        drifts = moves + moves[:1] * (-len(moves) % 4)  # each length of tuple is compiled anew
-        _compiled_loop(crowd, world, senses, drifts, *entries, path, states, rng)
+    if moves and all(isinstance(mover.step, Drift) for mover in moves) and not (rules.rest or others.active):
+        padded = moves + moves[:1] * (-len(moves) % 4)  # each length of tuple is compiled anew
+        drifts = tuple(mover.step for mover in padded)
+        _compiled_loop(crowd, world, senses, drifts, bounds, *entries, path, states, rng)
     else:
         view = partial(_view, scene, timetable, crowd)
-        _python_loop(crowd, world, senses, (rules.rest, *moves), others, view, entries, path, states, rng)
+        _python_loop(crowd, world, senses, movers, bounds, scene, others, view, entries, path, states, rng)
     return path, states
 
 
@@ -92,6 +97,7 @@ def _compiled_loop(
     world: World,
     senses: Senses,
     drifts: Any,
+    bounds: Index,
     entry: Index,
     places: Array,
     first_states: Index,
@@ -102,13 +108,22 @@ def _compiled_loop(
     for tick in range(len(entry)):
         enter(crowd, world, entry[tick], places, first_states)
         record(crowd, tick, path, states)
-        decide(crowd, world, predict(crowd, world, senses, tick), rng)
+        predictors = predict(crowd, world, senses, tick)
+        decide(crowd, world, predictors, rng)
         step = np.zeros((len(crowd.xy), 2))
         for kind in range(len(world.initial)):
             who: Index = np.flatnonzero(crowd.next_kind == kind)
             tries = 0
             while len(who):
-                drawn = drift_steps(drifts[kind], who, crowd.now, crowd.before, crowd.last_step, rng)
+                drawn = drift_steps(
+                    drifts[kind],
+                    who,
+                    crowd.now,
+                    crowd.before,
+                    crowd.last_step,
+                    predictors[:, bounds[kind + 1] :],
+                    rng,
+                )
                 who, tries = _keep_clear(crowd.now, world.walls, who, drawn, step, tries), tries + 1
         move(crowd, world, step, rng)
 
@@ -117,7 +132,9 @@ def _python_loop(
     crowd: Crowd,
     world: World,
     senses: Senses,
-    steppers: tuple[Stepper | None, ...],
+    movers: tuple[Mover | None, ...],
+    bounds: Index,
+    scene: Scene,
     others: Predictor,
     view_at: Callable[[int], View],
     entries: tuple[Index, Array, Index],
@@ -129,20 +146,21 @@ def _python_loop(
     for tick, entry in enumerate(entries[0]):
         entering(crowd, world, entry, *entries[1:])
         recording(crowd, tick, path, states)
-        view, predictors = view_at(tick), predicting(crowd, world, senses, tick)
+        predictors = predicting(crowd, world, senses, tick)
         if others.active:
-            predictors += others(view).T
+            predictors += others(view_at(tick)).T
         deciding(crowd, world, predictors, rng)
         step, code = (
             np.zeros((len(entry), 2)),
             np.where(crowd.next_state == MOVE, crowd.next_kind + 1, crowd.next_state),
         )
-        for state, stepper in enumerate(steppers, REST):
+        for state, mover in enumerate(movers, REST):
             who: Index = (code == state).nonzero()[0]
             tries = 0
-            while stepper and len(who):
-                drawn = stepper(
-                    Moment(view, who, crowd.now[who], crowd.before[who], crowd.last_step[who]), rng
+            while mover and len(who):
+                effects = predictors[who, bounds[state] : bounds[state + 1]].T
+                drawn = mover.step(
+                    Moment(scene, who, crowd.now[who], crowd.before[who], crowd.last_step[who], effects), rng
                 )
                 who, tries = (
                     _keep_clear(crowd.now, world.walls, who, np.ascontiguousarray(drawn), step, tries),

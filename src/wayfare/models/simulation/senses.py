@@ -9,7 +9,8 @@ from wayfare.arrays import Array, Index
 from wayfare.compiling import kernel
 from wayfare.models.scene import UNKNOWN, View
 from wayfare.models.simulation.crowd import Crowd, World
-from wayfare.models.terms.term import DWELL, NEAR, NEIGHBOURS, SCHEDULED, ZONE, Term
+from wayfare.models.terms.pace import pace_level, remembered
+from wayfare.models.terms.term import DWELL, NEAR, NEIGHBOURS, PACE, SCHEDULED, ZONE, Sense, Term
 from wayfare.space.locator import Locator, locate
 from wayfare.space.paths import count_neighbours, path_lengths
 
@@ -17,12 +18,13 @@ from wayfare.space.paths import count_neighbours, path_lengths
 class Senses(NamedTuple):
     """Each source is a term that has a `Sense`."""
 
-    sources: Array  # (sources, 5): the fields of that
+    sources: Array  # (sources, 6): the fields of that
     first: Index  # each source's level 0 in `effects`; the row before it is for where it is missing
     effects: Array  # (levels, regressions)
     scheduled: Index  # (scheduled sources, ticks, animals): their levels
     zones: Locator
     zone: Index  # each animal's, as last found
+    memory: Array  # (sources, animals, 2): what a pace remembers
 
     @classmethod
     def of(cls, terms: Sequence[tuple[Term, Array]], view: View, regressions: int) -> "Senses":
@@ -45,12 +47,13 @@ class Senses(NamedTuple):
             sources.append(sense)
             tables += [missing, effects]
         return cls(
-            np.array(sources, float).reshape(-1, 5),
+            np.array(sources, float).reshape(-1, len(Sense._fields)),
             np.cumsum([len(table) for table in tables])[1::2].copy(),
             np.ascontiguousarray(np.vstack(tables)),
             np.array(scheduled, np.int32).reshape(-1, len(view) // animals, animals),
             view.scene.zone_locator,
             np.zeros(animals, np.int64),
+            np.zeros((len(sources), animals, 2)),
         )
 
 
@@ -80,6 +83,14 @@ def predict(crowd: Crowd, world: World, senses: Senses, tick: int) -> Array:
             apart = path_lengths(now[np.full(n, which)], now, walls, corners, between, radius)
             for i in range(n):
                 level[i] = crowd.inside[which] and i != which and apart[i] < np.inf
+        elif kind == PACE:
+            memory = senses.memory[source]
+            for i in range(n):
+                length = np.sqrt(crowd.last_step[i, 0] ** 2 + crowd.last_step[i, 1] ** 2) / radius
+                memory[i, 0], memory[i, 1] = remembered(
+                    memory[i, 0], memory[i, 1], crowd.state[i], length, sources[source, 5]
+                )
+                level[i] = pace_level(memory[i, 0], memory[i, 1])
         elif kind == ZONE:
             who = np.flatnonzero(crowd.moved)
             senses.zone[who] = locate(senses.zones, now[who])[0]

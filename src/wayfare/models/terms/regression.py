@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, reduce
-from operator import add
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -38,6 +37,10 @@ class Regressors:
         ends = np.cumsum([0, *map(len, self.labels), *(field.size if field else 0 for field in fields)])
         self.size = int(ends[-1])
         self.places = [np.arange(*ends[i + len(terms) * bool(f) :][:2]) for i, f in enumerate(fields)]
+
+    @classmethod
+    def on(cls, steps: Steps, terms: Sequence[Term], rows: Index) -> "Regressors":
+        return cls(steps, terms, [term.covariate(steps.view) for term in terms], rows)
 
     @cached_property
     def _slopes(self) -> tuple[float, list[tuple[str, float, str, bool]]]:
@@ -91,7 +94,8 @@ class Regressors:
     def matrix(self, rows: Index) -> sparse.csr_array:
         """The design on these rows."""
         pairs = zip(self.covariates, self.places, strict=True)
-        return reduce(add, (own.matrix(own.level[rows], self.size, places) for own, places in pairs))
+        parts = (own.matrix(own.level[rows], self.size, places) for own, places in pairs)
+        return sum(parts, sparse.csr_array((len(rows), self.size)))
 
     def merged(self, *keys: Mask) -> tuple[Design, Index, Index]:
         """The design with rows merged where they and the keys are equal.
@@ -133,12 +137,12 @@ def complete(
 class Predictor:
     """Simulated animals' predictors in some regressions: shape (regressions, animals).
 
-    Where a term is missing, its mean effect so far stands in, and before there is one, `unknown`.
+    Where a term is missing, its mean effect so far stands in.
     """
 
-    def __init__(self, active: Sequence[tuple[Term, Array]], regressions: int, unknown: float = 0.0) -> None:
+    def __init__(self, active: Sequence[tuple[Term, Array]], regressions: int) -> None:
         """Each term comes with its coefficients, by regression."""
-        self.active, self._regressions, self._unknown = active, regressions, unknown
+        self.active, self._regressions = active, regressions
         self._totals, self._counts = np.zeros((len(active), regressions, 1)), np.zeros(len(active))
 
     @classmethod
@@ -160,5 +164,5 @@ class Predictor:
                 total += effects
             else:
                 total[:, known] += effects
-                total[:, ~known] += self._totals[i] / self._counts[i] if self._counts[i] else self._unknown
+                total[:, ~known] += self._totals[i] / max(self._counts[i], 1)
         return total

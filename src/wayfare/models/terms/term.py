@@ -42,7 +42,7 @@ class Covariate(NamedTuple):
         return (self.values[levels] * coefficients[:, self.column_table()[levels]]).sum(axis=2)
 
 
-SCHEDULED, DWELL, ZONE, NEIGHBOURS, NEAR = range(5)
+SCHEDULED, DWELL, ZONE, NEIGHBOURS, NEAR, PACE = range(6)
 
 
 class Sense(NamedTuple):
@@ -50,9 +50,10 @@ class Sense(NamedTuple):
 
     kind: int = SCHEDULED  # by the animal and the tick alone
     which: int = 0  # the neighbours' state, or the focal animal
-    radius: float = 0.0
+    length: float = 0.0  # a radius, or the scale of a pace
     through_walls: bool = False
     hidden: bool = False  # whether that state is
+    kept: float = 0.0  # the share of its weight that a past step keeps
 
 
 def counted(count: Index) -> Covariate:
