@@ -16,6 +16,7 @@ from scipy import sparse
 
 from wayfare.arrays import Array, Index, Mask, run_bounds
 from wayfare.compiling import inline, kernel
+from wayfare.errors import InputError
 from wayfare.inference.design import Design
 from wayfare.inference.likelihood import Likelihood
 from wayfare.models.hidden import logit
@@ -43,6 +44,8 @@ class Herd:
         self.markov = markov
         steps, slots = markov.evidence.steps, markov.slots
         self.terms = coupled_terms(markov)
+        if any(term.most for term in self.terms.values()):
+            raise InputError("Neighbours in a hidden state are all counted, so they cannot have a most.")
         self.animals = [slice(*ends) for ends in pairwise(run_bounds(steps.tracks.animal[slots.fix]))]
         n, fixes, entered = len(slots.fix), len(steps.state), markov.regressors.rows
         # A fix shows the state of the step that ended there, and is felt by the slots that start from it.

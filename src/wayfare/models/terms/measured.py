@@ -13,7 +13,7 @@ from scipy import sparse
 from wayfare.arrays import Array, Index
 from wayfare.errors import InputError, require_count, require_positive, unknown
 from wayfare.inference.parameters import Autoregressive, Field
-from wayfare.models.scene import Scene, View
+from wayfare.models.scene import MOVE, Scene, View
 from wayfare.models.steps import NO_REST, Steps
 from wayfare.models.terms.term import DWELL, Covariate, Sense, Term, contrasted, measured
 from wayfare.space.basis import curve
@@ -26,7 +26,10 @@ _SPLINE_PIECES = 10
 
 @dataclass(frozen=True, repr=False)
 class Measured(Term, abstract=True):
-    """A polynomial of the number less `centre`; or with `spline`, a smooth curve, level beyond `span`."""
+    """A polynomial of the number less `centre`; or with `spline`, a smooth curve.
+
+    It is level beyond `span`, which for all but a straight line is by default the observed range.
+    """
 
     degree: int = field(default=1, kw_only=True)
     spline: bool = field(default=False, kw_only=True)
@@ -59,7 +62,7 @@ class Measured(Term, abstract=True):
         return values[np.isfinite(values)]
 
     def resolve(self, steps: Steps) -> Self:
-        if not self.spline or self.span:
+        if self.span or not (self.spline or self.degree > 1):
             return self
         known = self._known(steps)
         return replace(self, span=(known.min(), known.min() + (np.ptp(known) or 1)))
@@ -67,7 +70,8 @@ class Measured(Term, abstract=True):
     def centred(self, steps: Steps) -> Self:
         if self.spline or self.centre is not None:
             return self
-        return replace(self, centre=float(self._known(steps).mean()))
+        moving = np.roll(steps.state == MOVE, -1) & np.isfinite(values := self.measure(steps.view))
+        return replace(self, centre=float((values[moving] if moving.any() else self._known(steps)).mean()))
 
     def labels(self, view: View) -> list[str]:
         return [] if self.spline else [self.label, *(f"{self.label}^{n}" for n in range(2, self.degree + 1))]
@@ -81,6 +85,7 @@ class Measured(Term, abstract=True):
 
     def _expanded(self, level: Index, values: Array) -> Covariate:
         if not self.spline:
+            values = np.clip(values, *self.span) if self.span else values
             return Covariate(level, np.vander(values - (self.centre or 0), self.degree + 1, True)[:, 1:])
         if self.span is None:
             raise InputError(f"Simulating {self} needs its span.")

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from wayfare.arrays import Array, Index
-from wayfare.errors import InputError, require_positive
+from wayfare.errors import InputError, require_count, require_positive
 from wayfare.models.scene import View, reach
 from wayfare.models.steps import Steps
 from wayfare.models.terms.term import NEAR, NEIGHBOURS, Covariate, Sense, Term, counted, measured
@@ -57,15 +57,27 @@ def _usual_radius(steps: Steps) -> float:
 
 @dataclass(frozen=True, repr=False)
 class Neighbours(_Within):
-    """How many others in `state` are within `radius`: by default twice the usual gap to the nearest."""
+    """How many others in `state` are within `radius`: by default twice the usual gap to the nearest.
+
+    Any beyond `most` are not counted.
+    """
 
     has_sense = True
     state: str
+    most: int | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_count("most", 1 if self.most is None else self.most, 1)
+
+    def counted(self, count: Index) -> Covariate:
+        return counted(count if self.most is None else np.minimum(count, self.most))
 
     def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
         hidden, state = timetable.scene.state(self.state)
         sense = Sense(NEIGHBOURS, state, reach(self._radius()), self.through_walls, hidden)
-        return sense, counted(np.arange(len(timetable.scene.ids)))
+        level, values, _ = self.counted(np.arange(len(timetable.scene.ids)))
+        return sense, Covariate(level, values[level])
 
     def labels(self, view: View) -> list[str]:
         return [f"neighbours:{self.state}"]
@@ -76,7 +88,7 @@ class Neighbours(_Within):
             count = np.full(len(view), -1, np.int32)
             count[view.present] = 0
             return counted(count)
-        return counted(view.neighbours(self._radius(), self.through_walls, hidden)[state])
+        return self.counted(view.neighbours(self._radius(), self.through_walls, hidden)[state])
 
     def pairs(self, view: View) -> Index:
         """The rows that are neighbours, whatever their states: shape (2, pairs), each pair once."""
