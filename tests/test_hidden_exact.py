@@ -100,7 +100,9 @@ def test_states_of_different_kinds_with_a_zero_step_a_missed_fix_a_gap_and_a_lab
         moving = 1 - p.pop("zero_mass")
         if kind != "fly":
             return moving * stats.norm(0, *p.values()).pdf(step).prod()
-        p["step_mean"] *= np.exp(p.pop("step_mean[column:heat]") * (heat[start] - heat[[0, 1, 2, 4, 6]].mean()))
+        p["step_mean"] *= np.exp(
+            p.pop("step_mean[column:heat]") * (heat[start] - heat[[0, 1, 2, 4, 6]].mean())
+        )
         before = xy[start] - xy[start - 1] if start in (1, 2) else None
         return moving * np.exp(plain.step_turn_log_density(step, before, names, **p))
 

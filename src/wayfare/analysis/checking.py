@@ -37,7 +37,7 @@ class Check:
     def verdict(self) -> str:
         passed = sum(not own.faults for own in self.residuals.values())
         return (
-            f"{self.statistics['ok'].sum()} of {len(self.statistics)} statistics lie within their simulated bands, "
+            f"{self.statistics['ok'].sum()} of {len(self.statistics)} statistics lie within their bands, "
             f"and {passed} of {len(self.residuals)} kinds of residual look right."
         )
 

@@ -12,6 +12,7 @@ from wayfare.arrays import Array, Index, run_starts
 from wayfare.errors import InputError, require_count
 from wayfare.fitting.fit import blocks_of
 from wayfare.fitting.result import Fit
+from wayfare.inference.posterior import Quantity
 from wayfare.inference.sampling import approximate
 from wayfare.progress import showing
 from wayfare.workers import pool
@@ -71,18 +72,19 @@ def _require_alike(fits: Mapping[str, Fit]) -> None:
         same = a.ids == b.ids and one.steps.scene.interval == other.steps.scene.interval
         if not (same and np.array_equal(a.time, b.time) and np.array_equal(a.xy, b.xy, equal_nan=True)):
             raise InputError(
-                f"{name} and {other_name} do not score the same observations: their fixes, units or intervals "
-                "differ. Fit both to the same file, read in the same way."
+                f"{name} and {other_name} do not score the same observations: their fixes, units or "
+                "intervals differ. Fit both to the same file, read in the same way."
             )
         measures = [fit.model.measure(fit.steps) for fit in (one, other)]
         if measures[0] != measures[1]:
             raise InputError(
-                f"The fits are not on the same measure: {name} gives {measures[0]}, and {other_name} {measures[1]}."
+                f"The fits are not on the same measure: {name} gives {measures[0]}, "
+                f"and {other_name} {measures[1]}."
             )
 
 
 def _share_of_time(fit: Fit, together: bool) -> Array:
-    """How much of the data comes up to each fix: of its animal's, or if they interact, of the whole group's."""
+    """How much of the data comes up to each fix: of its animal's, or of the group's if they interact."""
     tracks = fit.tracks
     if together:
         return np.searchsorted(np.sort(tick := tracks.schedule.tick), tick, side="right") / len(tracks)
@@ -96,8 +98,9 @@ def _batches(n: int) -> Index:
 
 
 def _forecast(fit: Fit, share: Array, ends: tuple[float, float], seed: int) -> Array:
-    """Each step's log density between the two `ends`, under the Laplace approximation to a fit up to the first."""
-    density, draws = fit.model.forecaster(fit.steps), {}
+    """Each step's log density between the `ends`, under a Laplace approximation to the steps before."""
+    density = fit.model.forecaster(fit.steps)
+    draws: dict[str, Quantity] = {}
     means = {name: float(mean) for name, mean in fit.means.items() if not mean.ndim}
     for block in blocks_of(fit.model, fit.steps.restricted(share <= ends[0])):
         target = replace(block.target, posterior=block.target.posterior.started_at(means))

@@ -30,7 +30,10 @@ def transition_curves(fit: Fit, against: str | None = None) -> pd.DataFrame:
     A row per `quantity`, such as state1->state2 or stationary[state1], and `value` of the covariate.
     `against` is a column's name or a term's label. Without it, every term is at its mean effect.
     """
-    view, switches = fit.steps.view, fit.model.switches(fit.steps.scene)
+    view, switches = (
+        fit.steps.view,
+        [switch for switch in fit.model.switches(fit.steps.scene) if switch.changes],
+    )
     if not switches:
         raise InputError(f"{fit.model} has no transitions. Fit a switching model, such as hmm.")
     if against is not None:
@@ -58,10 +61,9 @@ def _curves(
         else:
             levels, counts = np.unique(covariate.level[known], return_counts=True)
             design = (counts @ _design(covariate, levels) / len(known))[None]
-        coefficients = np.array([_coefficients(term, view, name, draws) for name in switch.changes])
-        coefficients = coefficients.reshape(-1, len(next(iter(draws.values()))), coefficients.shape[-1])
+        coefficients = [_coefficients(term, view, name, draws) for name in switch.changes]
         predictors = predictors + np.array([(design @ own.T[: design.shape[1]]).T for own in coefficients])
-    if values is None or len(switch.states) == 1:
+    if values is None:
         return None
     matrices = switch.chances(predictors.reshape(len(predictors), -1)).transpose(2, 0, 1)
     states = len(switch.states)
@@ -91,9 +93,9 @@ def _design(covariate: Covariate, levels: Index) -> sparse.csr_array:
 
 
 def _coefficients(term: Term, view: View, regression: str, draws: Mapping[str, Array]) -> Array:
-    """Shape (draws, coefficients)."""
-    field = term.random_field(view.scene, regression)
-    names = (
-        field.members or [field.name] if field else [f"{regression}[{label}]" for label in term.labels(view)]
-    )
-    return np.column_stack([np.empty((len(next(iter(draws.values()))), 0)), *(draws[name] for name in names)])
+    """Shape (draws, coefficients); zeros if the regression lacks the term."""
+    field, zeros = term.random_field(view.scene, regression), np.zeros((len(next(iter(draws.values()))), 1))
+    if field and not field.members:
+        return draws.get(field.name, zeros.repeat(field.size, axis=1))
+    names = field.members if field else [f"{regression}[{label}]" for label in term.labels(view)]
+    return np.column_stack([zeros[:, :0], *(draws.get(name, zeros) for name in names)])

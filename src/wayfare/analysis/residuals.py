@@ -82,7 +82,8 @@ def residuals(fit: Fit, steps: Steps, rng: np.random.Generator) -> dict[str, Res
         dict.fromkeys((f"{stem}{animal}]" for stem in fit.effects for animal in steps.scene.ids), 0.0)
         | fit.means
     )
-    rules, found = rules_at(fit.model, steps, values, rng), {}
+    rules = rules_at(fit.model, steps, values, rng)
+    found: dict[str, Residuals] = {}
     after_a_step = np.roll(steps.state != UNKNOWN, 1)
     if rules.moves:
         chances = np.ones((1, len(steps.state)))
@@ -106,7 +107,7 @@ def _moving(
 ) -> dict[str, Residuals]:
     scene, ends = steps.scene, rows.repeat(_DRAWS)
     kinds = (chances[:-1, rows].cumsum(axis=0).repeat(_DRAWS, axis=1) < rng.random(len(ends))).sum(axis=0)
-    drawn, before = np.empty(len(ends), complex), steps.step_before(rows)
+    flat, before = np.empty(len(ends), complex), steps.step_before(rows)
     for kind, mover in enumerate(rules.moves or ()):
         own = ends[kinds == kind]
         effects = np.vstack(
@@ -116,8 +117,8 @@ def _moving(
         moment = Moment(
             scene, steps.tracks.animal[own], steps.position(own - 1), steps.position(own - 2), last, effects
         )
-        drawn[kinds == kind] = scene.to_complex(mover.step(moment, rng))
-    drawn, step = drawn.reshape(-1, _DRAWS), steps.step(rows)
+        flat[kinds == kind] = scene.to_complex(mover.step(moment, rng))
+    drawn, step = flat.reshape(-1, _DRAWS), steps.step(rows)
     turned = (step != 0) & (before != 0)
     turns = np.where(drawn == 0, np.nan, np.angle(drawn * before.conj()[:, None]))
     return {

@@ -41,7 +41,7 @@ def check(
             aligned([["statistic", "observed", "simulated (95% band)", "unit", "verdict"], *rows], {0, 3, 4}),
             "",
             *(paragraph(f"Residuals of {name}: {own.verdict}.") for name, own in found.residuals.items()),
-            f"{replicates} simulations, seed {found.seed}. With a right model, 1 statistic in 20 may miss its band.",
+            f"{replicates} simulations, seed {found.seed}. By chance, 1 in 20 misses its band.",
         )
     )
 
@@ -64,5 +64,5 @@ def compare(
     rows = [
         [name, *(f"{row[key]:,.1f}" for key in numbers), row["verdict"]] for name, row in table.iterrows()
     ]
-    note = f"elpd is the sum of the log densities of {table['steps'].iloc[0]:,} steps, each forecast from the past."
+    note = f"elpd sums the log densities of {table['steps'].iloc[0]:,} steps, each forecast from the past."
     print(lines(aligned([["fit", *numbers, "verdict"], *rows], {0, 5}), "", note))

@@ -17,6 +17,7 @@ from wayfare.models.surface import Surface
 from wayfare.models.switching import Switching
 from wayfare.models.terms.measured import Column, Dwell, TimeOfDay
 from wayfare.models.terms.own import Animal, Zone
+from wayfare.models.terms.pace import Pace
 from wayfare.models.terms.social import Near, Neighbours
 from wayfare.models.terms.term import Term
 from wayfare.models.walk import WALKS, Walk
@@ -55,10 +56,12 @@ def _hmm(
     require_count("states", states, 1)
     names, animal = [f"state{k + 1}" for k in range(states)], _animal_effects(pooling)
     own = {name: animal for name in StepTurn(step).links if animal and name in ("step_mean", "step_sd")}
-    counted = names if radius is not None and focal is None else []
+    near: list[Term] = [Neighbours(name, radius=radius, through_walls=through_walls) for name in names]
     return Switching(
         states=dict.fromkeys(names, StepTurn(step, turn, terms=own)),
-        transitions=_terms(counted, focal, radius, through_walls, zones, covariates) + animal,
+        transitions=near * (radius is not None and focal is None)
+        + _terms(focal, radius, through_walls, zones, covariates)
+        + animal,
         labels=labels,
     )
 
@@ -79,15 +82,19 @@ def _colony(
     spacing: float | None = None,
     door: tuple[float, float] | None = None,
 ) -> Switching:
-    """Russell et al. (2017) have Gaussian noise and motility per zone; ours are Student-t and a surface."""
+    """With `paper`, the model of Russell et al. (2017); else ours, chosen by how it simulates real ants."""
     require_count("states", states, 1)
-    terms = _terms(["move", "rest"], focal, radius, through_walls, zones, covariates) + [Dwell()] * (
+    near = partial(Neighbours, radius=radius, through_walls=through_walls, most=None if paper else 5)
+    terms: list[Term] = [near("move"), near("rest")]
+    terms += _terms(focal, radius, through_walls, zones, covariates) + [Dwell(degree=3), Pace(1)] * (
         not paper
     )
     surface = Surface(spacing, shared=states > 1)
     move = Langevin(potential=surface, motility=surface)
     if paper:
         move = replace(move, motility="zone" if zones else "constant", noise="gaussian")
+    elif states == 1:  # hidden kinds give slow and fast spells in another way
+        move = replace(move, terms={"motility": [Pace(3)], "beta": [Pace(3, degree=2)], "dof": [Pace(3)]})
     names = [f"move{k + 1}" for k in range(states)] if states > 1 else ["move"]
     return Switching(
         states={"rest": Rest(rest_threshold), **dict.fromkeys(names, move)},
@@ -99,18 +106,13 @@ def _colony(
 
 
 def _terms(
-    neighbours: Sequence[str],
     focal: str | None,
     radius: float | None,
     through_walls: bool,
     zones: bool,
     covariates: Sequence[str],
 ) -> list[Term]:
-    terms: list[Term] = [
-        Neighbours(state, radius=radius, through_walls=through_walls) for state in neighbours
-    ]
-    if focal is not None:
-        terms.append(Near(focal, radius=radius, through_walls=through_walls))
+    terms: list[Term] = [] if focal is None else [Near(focal, radius=radius, through_walls=through_walls)]
     written = [_covariate(text) for text in ([covariates] if isinstance(covariates, str) else covariates)]
     # A polynomial holds its lower powers, so slope and slope^2 are one term.
     degrees = {(term.name, term.degree) for term in written if isinstance(term, Column) and not term.spline}

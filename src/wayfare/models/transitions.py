@@ -1,6 +1,6 @@
 """Starting and stopping: two probit regressions on the same terms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -55,39 +55,36 @@ class Transitions(Model):
     def measure(self, steps: Steps) -> str:
         return f"the chance that a step is longer than {steps.threshold:g}"
 
-    def forecaster(self, steps: Steps) -> Forecaster:
-        (switch,), view = self.switches(steps.scene), steps.view
-        covariates = [term.covariate(view) for term in switch.terms]
-        rows = np.flatnonzero(complete("", switch.terms, covariates, self._eligible(steps))[0])
-        regressors = Regressors(steps, switch.terms, covariates, rows)
-        (design, merged, _), state = regressors.merged(), steps.state[rows]
-        parameters = [regressors.parameters(name, _PRIOR_SD) for name in switch.changes]
-
-        def density(values: Mapping[str, Any]) -> Array:
-            predictors = np.array([design.dot(pack(*own, values)) for own in parameters])[state, merged]
-            found = np.full(len(view), np.nan)
-            found[rows + 1] = log_ndtr(np.where(steps.state[rows + 1] == state, -predictors, predictors))
-            return found
-
-        return density
+    def _regressions(self, steps: Steps) -> Iterator[tuple[str, list[Term], list[Covariate], Mask]]:
+        """For starting and then stopping: the name, terms, covariates and fixes."""
+        covariates = {term: term.covariate(steps.view) for term in (Intercept(), *self.terms)}
+        for state in (REST, MOVE):
+            terms = [term for term in (Intercept(), *self.terms) if state == MOVE or term.varies_at_rest]
+            fixes = self._eligible(steps) & (steps.state == state)
+            yield _name(steps.scene, state), terms, [covariates[term] for term in terms], fixes
 
     def blocks(self, steps: Steps) -> list[Block]:
         steps.ending_in(MOVE), steps.ending_in(REST)
-        view, terms = steps.view, [Intercept(), *self.terms]
-        eligible = self._eligible(steps)
-        covariates = [term.covariate(view) for term in terms]
-        changes = steps.state != np.roll(steps.state, -1)
         return [
-            regression(
-                steps,
-                _name(steps.scene, state),
-                terms,
-                covariates,
-                eligible & (steps.state == state),
-                changes,
-            )
-            for state in (REST, MOVE)
+            regression(steps, *own, steps.state != np.roll(steps.state, -1))
+            for own in self._regressions(steps)
         ]
+
+    def forecaster(self, steps: Steps) -> Forecaster:
+        parts, signs = [], np.where(steps.state != np.roll(steps.state, -1), 1, -1)
+        for name, terms, covariates, fixes in self._regressions(steps):
+            own = Regressors(
+                steps, terms, covariates, np.flatnonzero(complete(name, terms, covariates, fixes)[0])
+            )
+            parts.append((own.rows, own.parameters(name, _PRIOR_SD), *own.merged()[:2]))
+
+        def density(values: Mapping[str, Any]) -> Array:
+            found = np.full(len(signs), np.nan)
+            for rows, parameters, design, merged in parts:
+                found[rows + 1] = log_ndtr(signs[rows] * design.dot(pack(*parameters, values))[merged])
+            return found
+
+        return density
 
     def switches(self, scene: Scene) -> list[Switch]:
         changes = [_name(scene, state) for state in (REST, MOVE)]

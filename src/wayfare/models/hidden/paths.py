@@ -50,7 +50,7 @@ def best_path(markov: Markov, x: Array) -> Index:
 
 
 def forecast_states(markov: Markov, x: Array, rng: np.random.Generator) -> Array:
-    """The chance of each state for the step that ends at each fix, given the past and any neighbours' states."""
+    """The chance of each state for the step that ends at each fix, given the past and neighbours' states."""
     merged = None
     if coupled_terms(markov):
         herd, (path, _) = Herd(markov), next(draw_paths(markov, [x], rng))

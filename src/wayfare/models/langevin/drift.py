@@ -49,7 +49,7 @@ def drift_steps(
     effects: Array,
     rng: np.random.Generator,
 ) -> Array:
-    """`effects` are (animals, 2), on motility and on friction."""
+    """`effects` are (animals, 3), on motility, friction and dof."""
     phi = persistence(drift.phi, effects[who, 1])
     steps, earlier = np.empty((len(who), 2)), before[who]
     here, there, hill = (
@@ -65,7 +65,8 @@ def drift_steps(
         )
         slope = slope_at(drift.hill, hill[0][k], hill[1][k], hill[2][k])
         push = drift.push * np.exp(-drift.decay * depth[k, 0]) / depth[k, 0] if drift.push else 0.0
-        spread = np.sqrt(drift.dof / rng.chisquare(drift.dof)) if drift.dof else 1.0
+        dof = drift.dof * np.exp(effects[who[k], 2])
+        spread = np.sqrt(dof / rng.chisquare(dof)) if dof else 1.0
         for axis in range(2):
             downhill = -slope[axis] * (drift.bounds[axis] <= earlier[k, axis] <= drift.bounds[2 + axis])
             mean = phi[k] * last_step[who[k], axis] * w_before + downhill + push * depth[k, 1 + axis]

@@ -21,6 +21,7 @@ Nine = tuple[float, float, float, float, float, float, float, float, float]
 DX, DY, BEFORE_DX, BEFORE_DY, NOW_U, NOW_V, BEFORE_U, BEFORE_V, HILL_U, HILL_V, AWAY_X, AWAY_Y, GAP = range(
     13
 )
+ADDED, OWN_PHI, INVERSE_DOF = range(3)  # the rows of the values that each step has of its own
 
 
 @inline
@@ -133,8 +134,7 @@ def step_terms(
     log_slowness: Array,
     potential: Array,
     falloff: Array,
-    added: Array,
-    phi: Array,
+    own: Array,
     push: float,
 ) -> tuple[Array, Array]:
     """Each step's log w and q = |e|².
@@ -146,7 +146,9 @@ def step_terms(
     for run in range(len(pieces)):
         now, before, hill = _load_run(pieces, run, log_slowness, potential)
         for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
-            ex, ey, level, _, _ = _residual(table, i, now, before, hill, added[i], phi[i], push * falloff[i])
+            ex, ey, level, _, _ = _residual(
+                table, i, now, before, hill, own[ADDED, i], own[OWN_PHI, i], push * falloff[i]
+            )
             log_w[i], squares[i] = level, ex * ex + ey * ey
     return log_w, squares
 
@@ -159,44 +161,44 @@ def step_sums(
     log_slowness: Array,
     potential: Array,
     falloff: Array,
-    added: Array,
-    phi: Array,
+    own: Array,
     push: float,
-    inverse_dof: float,
     counts: Array,
 ) -> tuple[Array, Array, Array, Array]:
     """Everything that the log likelihood and its gradient need, in one pass. Step i counts counts[i] times.
 
     With weight = (1 + 2 / dof) / (1 + q / dof), returns the gradients by both polynomials; each step's
-    1 + q / dof and gradients by what is added and by phi; and Σ log w, Σ weight q, and the gradients by push
+    1 + q / dof, gradients by what is added and by phi, and weight q; and Σ log w, and the gradients by push
     and by the decay of the falloff.
     """
     by_slowness, by_potential = np.zeros(log_slowness.shape), np.zeros(potential.shape)
-    log_w, squares, by_push, by_decay = 0.0, 0.0, 0.0, 0.0
-    each = np.empty((3, table.shape[1]))
+    log_w, by_push, by_decay = 0.0, 0.0, 0.0
+    each = np.empty((4, table.shape[1]))
     for run in range(len(pieces)):
         now, before, hill = _load_run(pieces, run, log_slowness, potential)
         by_now = by_before = by_hill = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
         for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
             ex, ey, level, w, w_before = _residual(
-                table, i, now, before, hill, added[i], phi[i], push * falloff[i]
+                table, i, now, before, hill, own[ADDED, i], own[OWN_PHI, i], push * falloff[i]
             )
             q = ex * ex + ey * ey
-            each[0, i] = spread = 1 + inverse_dof * q
-            weight = counts[i] * (1 + 2 * inverse_dof) / spread
+            spread = 1 + own[INVERSE_DOF, i] * q
+            weight = counts[i] * (1 + 2 * own[INVERSE_DOF, i]) / spread
             ex, ey = weight * ex, weight * ey
             along_before = w_before * (ex * table[BEFORE_DX, i] + ey * table[BEFORE_DY, i])
             off_wall = (ex * table[AWAY_X, i] + ey * table[AWAY_Y, i]) * falloff[i]
-            squares += weight * q
+            each[0, i], each[3, i] = spread, weight * q
             log_w += counts[i] * level
             by_push += off_wall
             by_decay -= push * off_wall * table[GAP, i]
             by_level = 2 * counts[i] - w * (ex * table[DX, i] + ey * table[DY, i])
-            each[1, i], each[2, i] = by_level + phi[i] * along_before, along_before
+            each[1, i], each[2, i] = by_level + own[OWN_PHI, i] * along_before, along_before
             by_now = _add_height(by_now, by_level, table[NOW_U, i], table[NOW_V, i])
-            by_before = _add_height(by_before, phi[i] * along_before, table[BEFORE_U, i], table[BEFORE_V, i])
+            by_before = _add_height(
+                by_before, own[OWN_PHI, i] * along_before, table[BEFORE_U, i], table[BEFORE_V, i]
+            )
             by_hill = _add_slope(by_hill, -ex, -ey, table[HILL_U, i], table[HILL_V, i])
         _store(by_slowness, pieces[run, 0], by_now)
         _store(by_slowness, pieces[run, 1], by_before)
         _store(by_potential, pieces[run, 2], by_hill)
-    return by_slowness, by_potential, each, np.array([log_w, squares, by_push, by_decay])
+    return by_slowness, by_potential, each, np.array([log_w, by_push, by_decay])

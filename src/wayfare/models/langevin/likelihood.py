@@ -11,7 +11,17 @@ from scipy import sparse
 from wayfare.arrays import Array, Index, run_bounds
 from wayfare.inference.design import Design, multiplier
 from wayfare.models.langevin import kernels
-from wayfare.models.langevin.kernels import AWAY_X, BEFORE_DX, BEFORE_U, DX, GAP, HILL_U, NOW_U
+from wayfare.models.langevin.kernels import (
+    AWAY_X,
+    BEFORE_DX,
+    BEFORE_U,
+    DX,
+    GAP,
+    HILL_U,
+    INVERSE_DOF,
+    NOW_U,
+    OWN_PHI,
+)
 from wayfare.models.langevin.modulation import Columns, Modulation
 from wayfare.models.terms.regression import Regressors
 from wayfare.space.arena import Arena
@@ -70,7 +80,12 @@ class PerStep:
         other.counts = weights.take(self._order)
         return other
 
-    def _arguments(self, y: Array) -> tuple[Array, Index, Index, Array, Array, Array, Array, Array, float]:
+    def _by_level(self, y: Array) -> Array:
+        return self.modulation(y[PHI], 1 / y[DOF] if self.heavy_tails else 0.0, y[self.effects])
+
+    def _arguments(
+        self, y: Array, own: Array
+    ) -> tuple[Array, Index, Index, Array, Array, Array, Array, float]:
         falloff = np.multiply(self.table[GAP], -y[DECAY])
         return (
             self.table,
@@ -79,38 +94,40 @@ class PerStep:
             self.motility.polynomials(y[self.slow]),
             self.potential.polynomials(y[self.hill] / self.potential.spacing),
             np.exp(falloff, out=falloff),
-            *self.modulation(y[PHI], y[self.effects]),
+            own,
             y[PUSH],
         )
 
     def log_density(self, y: Array) -> Array:
-        log_w, squares = kernels.step_terms(*self._arguments(y))
-        misfit = (y[DOF] + 2) * np.log1p(squares / y[DOF]) if self.heavy_tails else squares
+        own = self.modulation.per_step(self._by_level(y))
+        log_w, misfit = kernels.step_terms(*self._arguments(y, own))
+        if self.heavy_tails:
+            misfit = (1 / own[INVERSE_DOF] + 2) * np.log1p(misfit * own[INVERSE_DOF])
         return np.take(self.log_likelihood(log_w, misfit, 1), self._rank)
 
     def __call__(self, y: Array) -> tuple[float, Array]:
-        inverse_dof = self._inverse_dof(y)
-        by_slowness, by_hill, (spreads, *by_step), (log_w, squares, *by_scalars) = kernels.step_sums(
-            *self._arguments(y), inverse_dof, self.counts
+        own = self._by_level(y)
+        by_slowness, by_hill, each, (log_w, *by_walls) = kernels.step_sums(
+            *self._arguments(y, self.modulation.per_step(own)), self.counts
         )
-        log_spread = self.counts @ np.log(spreads, out=spreads) if self.heavy_tails else 0.0
-        misfit = (y[DOF] + 2) * log_spread if self.heavy_tails else squares
-        by_dof = 0.5 * (inverse_dof * squares - log_spread)
-        by_phi, by_effects = self.modulation.pull_back(y[PHI], y[self.effects], *by_step)
-        by_coefficients = (
+        if self.heavy_tails:
+            np.multiply(np.log(each[0], out=each[0]), self.counts, out=each[0])
+        log_spread, by_added, by_phi, squares = self.modulation.per_level(each)
+        misfit, by_log_dof, by_friction = squares.sum(), 0 * squares, by_phi * (own[OWN_PHI] ** 2 - 1) / 2
+        if self.heavy_tails:
+            dof = 1 / own[INVERSE_DOF]
+            misfit, by_log_dof = (dof + 2) @ log_spread, 0.5 * (squares - dof * log_spread)
+        gradient = (
+            [2 * by_friction.sum() / (y[PHI] ** 2 - 1), *by_walls, by_log_dof.sum() / y[DOF]],
             self.motility.pull_back(by_slowness),
             self.potential.pull_back(by_hill) / self.potential.spacing,
-            by_effects,
+            self.modulation.pull_back([-by_added, by_friction, by_log_dof]),
         )
-        value = self.log_likelihood(log_w, misfit, self.counts.sum())
-        return value, np.concatenate([[by_phi, *by_scalars, by_dof], *by_coefficients])
+        return self.log_likelihood(log_w, misfit, self.counts.sum()), np.concatenate(gradient)
 
     @staticmethod
     def log_likelihood(log_w: Any, misfit: Any, count: float) -> Any:
         return 2 * log_w - 0.5 * misfit - count * np.log(2 * np.pi)
-
-    def _inverse_dof(self, y: Array) -> float:
-        return 1 / y[DOF] if self.heavy_tails else 0.0
 
     def chunks(self) -> Iterator[Chunk]:
         for start in range(0, self.n, _CHUNK):
@@ -127,16 +144,10 @@ class PerStep:
 
         To keep it banded, motility is treated as the same at both ends of a very long step.
         """
-        inverse_dof = self._inverse_dof(y)
-        scale = 4 / (1 + 4 * inverse_dof)
-        half = y[DOF] / 2
-        with_dof = self.heavy_tails / ((half + 1) * (half + 2))
-        of_dof = self.heavy_tails * self.counts.sum() * (with_dof / (2 * half**2) - with_dof**2 / scale)
-        parts = [sparse.csr_array(([of_dof], ([DOF], [DOF])), shape=(self.size, self.size))]
-        slow_columns = self.slow.start + self.motility.columns
-        all_added, all_phi = self.modulation(y[PHI], y[self.effects])
+        parts, slow_columns, first = [], self.slow.start + self.motility.columns, self.effects.start
+        own = self.modulation.per_step(self._by_level(y))
         for table, steps, now, before, hill in self.chunks():
-            counts, added, phi = self.counts[steps], all_added[steps], all_phi[steps]
+            counts, (added, phi, inverse_dof) = self.counts[steps], own[:, steps]
             values, values_before = self.motility.values(now), self.motility.values(before)
             w = np.exp(added + self.motility.combine(y[self.slow], now, values))
             w_before = np.exp(added + self.motility.combine(y[self.slow], before, values_before))
@@ -164,24 +175,40 @@ class PerStep:
                 (mean[:, None] * values_now, np.where(far, before.piece, now.piece), slow_columns),
                 ((-phi * carried)[:, None] * values_before, before.piece, slow_columns),
                 (slopes, hill.piece, self.hill.start + self.potential.columns),
-                *self.modulation.columns(0, steps, -drift, self.effects.start),
-                *self.modulation.columns(1, steps, carried * (1 - phi**2) / 2, self.effects.start),
+                *self.modulation.columns(0, steps, -drift, first),
+                *self.modulation.columns(1, steps, carried * (1 - phi**2) / 2, first),
             ]
-            spread = [
-                (np.full((1, 1, len(w)), with_dof / scale), None, np.array([DOF])),
-                (values[None], now.piece, slow_columns),
-                *self.modulation.columns(0, steps, -np.ones((1, len(w))), self.effects.start),
-            ]
-            parts.append(
-                gram(location, self.size, counts * (1 + 2 * inverse_dof) / (1 + inverse_dof * squared) ** 2)
+            # Of the noise's log scale; of that with log dof; and what is left of log dof's own.
+            scale, shared = (
+                4 / (1 + 4 * inverse_dof),
+                4 * inverse_dof / ((1 + 2 * inverse_dof) * (1 + 4 * inverse_dof)),
             )
-            parts.append(scale * gram(spread, self.size, counts))
+            left = np.maximum(2 * inverse_dof * shared - shared**2 / scale, 0)
+
+            def by_log_dof(factor: Array, steps: slice = steps) -> list[Columns]:
+                return [
+                    (factor[None, None] / y[DOF], None, np.array([DOF])),
+                    *self.modulation.columns(2, steps, factor[None], first),
+                ]
+
+            spread = [
+                (values[None], now.piece, slow_columns),
+                *self.modulation.columns(0, steps, -np.ones((1, len(w))), first),
+                *by_log_dof(shared / scale),
+            ]
+            parts += [
+                gram(location, self.size, counts * (1 + 2 * inverse_dof) / (1 + inverse_dof * squared) ** 2),
+                gram(spread, self.size, counts * scale),
+                gram(by_log_dof(np.ones(len(w))), self.size, counts * left),
+            ]
         return sum(parts[1:], parts[0])
 
 
 def gram(blocks: list[Columns], size: int, weights: Array | None = None) -> sparse.csr_array:
     """Σ xᵀx over steps and axes. A block of x is (values (axes, k, steps), pieces, columns by piece)."""
-    bounds = run_bounds(*(piece for _, piece, _ in blocks if piece is not None))
+    bounds = run_bounds(
+        np.zeros(blocks[0][0].shape[2], bool), *(piece for _, piece, _ in blocks if piece is not None)
+    )
     first = bounds[:-1]
     columns = np.hstack(
         [np.tile(by, (len(first), 1)) if piece is None else by[piece[first]] for _, piece, by in blocks]

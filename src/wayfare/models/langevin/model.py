@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from wayfare.arrays import Array, Index, Mask
-from wayfare.errors import unknown
+from wayfare.errors import InputError, unknown
 from wayfare.inference.parameters import Field, Funnel, Scalar
 from wayfare.inference.posterior import layout
 from wayfare.inference.priors import Gamma, LogNormal, Normal
@@ -35,8 +35,8 @@ class Langevin(State):
 
         d[t] = M(x[t-1]) · ((1 - beta Δ) d[t-1] / M(x[t-2]) - beta Δ² ∇(H + R)(x[t-2]) + Δ^1.5 ε)
 
-    `terms` act on log `motility`, at both ends of a step alike, and on the logit of `beta` Δ / 2. `walls`
-    has no effect without an arena. States that share a potential share the walls' too.
+    `terms` act on log `motility`, at both ends of a step alike, on the logit of `beta` Δ / 2, and on log
+    `dof`. `walls` has no effect without an arena. States that share a potential share the walls' too.
     """
 
     potential: Surface | None = None
@@ -52,10 +52,12 @@ class Langevin(State):
             raise unknown("motility", self.motility, ["constant", "zone", "a Surface"])
         if self.noise not in ("student", "gaussian"):
             raise unknown("noise", self.noise, ["student", "gaussian"])
+        if self.noise == "gaussian" and self.terms.get("dof"):
+            raise InputError("Gaussian noise has no dof for terms to act on.")
 
     @property
     def adjustable(self) -> tuple[str, ...]:
-        return "motility", "beta"
+        return "motility", "beta", "dof"
 
     def resolve(self, steps: Steps) -> Self:
         motility = self.motility.resolve(steps) if isinstance(self.motility, Surface) else self.motility

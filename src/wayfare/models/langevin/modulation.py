@@ -1,4 +1,4 @@
-"""The effects of terms on each step's motility and friction."""
+"""The effects of terms on each step's motility, friction and degrees of freedom."""
 
 from collections.abc import Sequence
 
@@ -21,43 +21,36 @@ def persistence(phi: float, effect: Array) -> Array:
 
 
 class Modulation:
-    """Two regressions, on log motility and on friction, whose coefficients follow each other."""
+    """Regressions on log motility, on friction and on log dof, whose coefficients follow each other."""
 
     def __init__(self, regressions: Sequence[Regressors], order: Index) -> None:
         """Steps are taken in this `order`, and those with equal covariates share a level."""
         self._regressions, self._rows = regressions, regressions[0].rows[order]
         keys = [covariate.level[self._rows] for own in regressions for covariate in own.covariates]
-        self._level, example = distinct_rows(keys, len(order))
+        level, example = distinct_rows(keys, len(order))
         design = sparse.block_diag([own.matrix(self._rows[example]) for own in regressions], format="csr")
-        self._forward, self._backward, self.size = (
-            multiplier(design),
-            multiplier(design.T.tocsr()),
-            design.shape[1],
-        )
+        self._forward, self._backward = multiplier(design), multiplier(design.T.tocsr())
+        self._level, self._levels, self.size = level.astype(np.uint32), len(example), design.shape[1]
 
-    def _by_level(self, phi: float, coefficients: Array) -> tuple[Array, Array]:
-        on_motility, on_friction = self._forward(coefficients).reshape(2, -1)
-        return -on_motility, persistence(phi, on_friction)
+    def __call__(self, phi: float, inverse_dof: float, coefficients: Array) -> Array:
+        """For each level: what is added to log slowness, phi, and 1 / dof."""
+        motility, friction, dof = self._forward(coefficients).reshape(3, -1)
+        return np.array([-motility, persistence(phi, friction), inverse_dof * np.exp(-dof)])
 
-    def __call__(self, phi: float, coefficients: Array) -> tuple[Array, Array]:
-        """What each step adds to its log slowness, and its phi."""
-        added, own = self._by_level(phi, coefficients)
-        return added.take(self._level), own.take(self._level)
+    def per_step(self, by_level: Array) -> Array:
+        return by_level.take(self._level, axis=1)
 
-    def pull_back(
-        self, phi: float, coefficients: Array, by_added: Array, by_own: Array
-    ) -> tuple[float, Array]:
-        """Turn gradients by those into the gradients by phi and by the coefficients."""
-        if not self.size:
-            return by_own.sum(), coefficients
-        by_friction = np.bincount(self._level, by_own) * (self._by_level(phi, coefficients)[1] ** 2 - 1) / 2
-        by_effects = np.concatenate([-np.bincount(self._level, by_added), by_friction])
-        return 2 * by_friction.sum() / (phi**2 - 1), self._backward(by_effects)
+    def per_level(self, by_step: Array) -> Array:
+        """The sums of four rows."""
+        return _sums(by_step, self._level, self._levels).T
+
+    def pull_back(self, by_effects: Sequence[Array]) -> Array:
+        return self._backward(np.concatenate(by_effects))
 
     def columns(self, which: int, steps: slice, factor: Array, first: int) -> list[Columns]:
         """One regression's design on these steps, times a factor (axes, steps), if all start at `first`."""
         own, found = self._regressions[which], []
-        first += which * self._regressions[0].size
+        first += sum(earlier.size for earlier in self._regressions[:which])
         for covariate, places in zip(own.covariates, own.places, strict=True):
             level = covariate.level[self._rows[steps]]
             values = factor[:, None] * covariate.values[level].T
@@ -70,3 +63,12 @@ class Modulation:
                 )
             )
         return found
+
+
+@kernel
+def _sums(by_step: Array, level: Index, levels: int) -> Array:
+    sums = np.zeros((levels, 4))
+    for i in range(len(level)):
+        for row in range(4):
+            sums[level[i], row] += by_step[row, i]
+    return sums

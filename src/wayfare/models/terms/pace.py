@@ -39,6 +39,10 @@ class Pace(Measured):
     def label(self) -> str:
         return f"pace:{self.memory:g}"
 
+    @property
+    def varies_at_rest(self) -> bool:
+        return self.memory > 1
+
     def resolve(self, steps: Steps) -> Self:
         return Measured.resolve(replace(self, scale=self.scale or steps.scale), steps)
 

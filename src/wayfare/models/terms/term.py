@@ -92,6 +92,11 @@ class Term(Part, ABC, abstract=True):
         """Of its first coefficient. If it has one, its columns are the powers of one measurement."""
         return ""
 
+    @property
+    def varies_at_rest(self) -> bool:
+        """If not, it has no part in starting."""
+        return True
+
     def axis(self, view: View) -> tuple[str, Array | pd.Categorical] | None:
         """The name and values of the one quantity that it depends on, for curves against it."""
         level, values, _ = self.covariate(view)
