@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import rasterio
 import shapely
-from helpers import FALSE_ALARM, fit
+from helpers import FALSE_ALARM, assert_gradient, assert_recovers, fit, pack, posteriors
 from scipy import stats
 
 import wayfare as wf
@@ -86,3 +86,24 @@ def test_the_time_of_day_is_that_of_the_timestamps():
     )
     level, values, _ = wf.TimeOfDay().covariate(wf.Transitions().steps(wf.read(frame)).view)
     np.testing.assert_allclose(values[level], [[0, -1], [1, 0], [0, 1]], atol=1e-9)
+
+
+def test_pace_is_a_fading_mean_of_steps_that_starts_afresh_after_a_gap():
+    lengths = np.random.default_rng(0).lognormal(size=30) * (np.arange(30) % 4 > 0)
+    tracks = wf.read(pd.DataFrame({"t": np.r_[0:20, 40:50], "x": lengths.cumsum(), "y": 0}))
+    means = pd.concat(pd.Series(own).ewm(alpha=1 / 3).mean() for own in (lengths[1:20], lengths[21:]))
+    found = np.delete(measure(wf.Pace(3, scale=2), tracks), [0, 20])
+    np.testing.assert_allclose(found, np.round(3 * np.log(means / 2)) / 3)
+
+
+def test_terms_on_a_langevin_model_are_recovered():
+    terms = {"motility": [wf.Pace(3, scale=1, centre=0), wf.Animal()], "beta": [wf.Column("heat", centre=0)]}
+    model = wf.Langevin(terms=terms | {"dof": [wf.Column("heat", centre=0)]})
+    truth = {"beta": 0.6, "motility": 1, "dof": 4, "motility[pace:3]": 0.3, "motility[animal_sd]": 0.3}
+    truth |= {"beta[column:heat]": -0.5, "dof[column:heat]": 0.4}
+    heat = np.random.default_rng(0).normal(size=601).round(1)
+    tracks = wf.simulate(model, truth, animals=12, steps=600, columns={"heat": heat}, seed=0)
+    result = fit(model, tracks)
+    assert_recovers(result, truth)
+    (posterior,) = posteriors(result.model, tracks).values()
+    assert_gradient(posterior.likelihood, pack(posterior, result.means) + 0.01)
