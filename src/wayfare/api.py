@@ -1,5 +1,8 @@
 """The public names, which `wayfare` passes on."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from wayfare.analysis.checking import Check, check
 from wayfare.analysis.comparing import compare
 from wayfare.analysis.curves import transition_curves
@@ -29,6 +32,21 @@ from wayfare.models.walk import Walk
 from wayfare.tracks.describe import inspect
 from wayfare.tracks.read import read
 from wayfare.tracks.tracks import Tracks
+
+if TYPE_CHECKING:
+    from wayfare.report import plot
+    from wayfare.report.animation import animate
+    from wayfare.report.writing import write_report
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Pictures load on first use, so that nothing else waits for matplotlib."""
+        if name == "plot":
+            return import_module("wayfare.report.plot")
+        if module := {"animate": "animation", "write_report": "writing"}.get(name):
+            return getattr(import_module(f"wayfare.report.{module}"), name)
+        raise AttributeError(f"module 'wayfare' has no attribute {name!r}")
+
 
 __all__ = [
     "Animal",
@@ -66,6 +84,7 @@ __all__ = [
     "Uniform",
     "Walk",
     "Zone",
+    "animate",
     "check",
     "compare",
     "decode",
@@ -74,6 +93,7 @@ __all__ = [
     "home_ranges",
     "inspect",
     "load",
+    "plot",
     "preset",
     "priors",
     "read",
@@ -82,4 +102,5 @@ __all__ = [
     "simulate",
     "to_toml",
     "transition_curves",
+    "write_report",
 ]  # fmt: skip

@@ -1,6 +1,7 @@
 """Which state each animal was in, and for how long."""
 
 from dataclasses import dataclass
+from html import escape
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,11 @@ class States:
 
     def __repr__(self) -> str:
         return f"<States of {len(self.fixes):,} fixes: {', '.join(self.budget.index)}>"
+
+    def _repr_html_(self) -> str:
+        both = pd.concat({"share of time": self.budget, "mean bout": self.bouts}, axis=1)
+        table = both.to_html(float_format="{:.3g}".format)
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
 
     def to_csv(self, path: PathLike, every_column: bool = False) -> None:
         """Columns id, time, state and the probabilities; or with `every_column`, those of the tracks too."""

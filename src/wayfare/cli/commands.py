@@ -15,6 +15,7 @@ from wayfare.cli.choice import Choice
 from wayfare.cli.options import Every, Json, Quiet, Seed, Workers, grouped, pairs, point
 from wayfare.cli.ranges import home_range
 from wayfare.cli.reading import Source, Space, inspect
+from wayfare.cli.report import animate, report, unused, write
 from wayfare.cli.states import states
 from wayfare.errors import InputError
 from wayfare.files import check_output, make_folder
@@ -27,12 +28,14 @@ app = typer.Typer(help=wf.__doc__, no_args_is_help=True, add_completion=False, p
 
 @app.command()
 def demo(
-    out: Annotated[Path | None, typer.Option(help="A folder for the simulated tracks and the fit.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the simulated tracks, the fit and the report.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Another seed gives another colony.")] = 1,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
-    """Simulate a small colony, fit it, and print the truth beside the estimates."""
+    """Simulate a small colony, fit it, print the truth beside the estimates, and write a report."""
     if out:
         make_folder(out)
     result = wf.demo(seed, progress=not quiet)
@@ -40,7 +43,13 @@ def demo(
         result.fit.tracks.to_csv(out / "demo.csv")
         result.fit.save(out / "demo.nc")
     extra = {"truth": result.table["truth"].to_dict(), "surface_correlations": result.correlations}
-    print(json.dumps(result.fit.to_dict() | extra, indent=2) if as_json else text.demo(result))
+    print(json.dumps(result.fit.to_dict() | extra, indent=2) if as_json else text.demo(result), flush=True)
+    try:
+        write(result.fit, out / "demo.html" if out else unused("wayfare-demo", ".html"), progress=not quiet)
+    except InputError as error:
+        if out:
+            raise
+        print(f"No report was written. {error} Name a folder with --out.", file=sys.stderr)
     raise typer.Exit(0 if result.fit.converged else 3)
 
 
@@ -121,6 +130,8 @@ def summary(
 app.command()(states)
 app.command()(check)
 app.command()(compare)
+app.command()(report)
+app.command()(animate)
 
 
 def _print(result: "Fit", as_json: bool, every: bool) -> None:

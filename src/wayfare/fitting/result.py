@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,6 +49,12 @@ class Fit:
             else "NOT converged"
         )
         return f"<Fit of a {type(self.model).__name__} model: {len(self.diagnostics)} parameters, {state}>"
+
+    def _repr_html_(self) -> str:
+        own = tuple(self.effects)
+        table = self.summary().loc[lambda rows: ~rows.index.str.startswith(own)]
+        table = table.astype(object).fillna("").to_html(max_rows=60, float_format="{:.4g}".format)
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from html import escape
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -61,6 +62,10 @@ class Tracks:
 
     def __repr__(self) -> str:
         return f"<Tracks: {len(self.ids):,} animals, {len(self):,} fixes>"
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame().to_html(max_rows=10, max_cols=12, index=False)
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
 
     @cached_property
     def inside(self) -> Mask:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,12 @@ class Ranges:
     def __repr__(self) -> str:
         mapped = sum(bool(animal.outlines) for animal in self.animals.values())
         return f"<Ranges: {len(self.animals):,} animals, {mapped:,} with an area>"
+
+    def _repr_html_(self) -> str:
+        shown = self.summary()[["fixes", "model", "resident", "area", "area_low", "area_high"]]
+        shown = shown.rename(columns={"area": f"area ({self.area_unit})"})
+        table = shown.to_html(max_rows=60, na_rep="", float_format="{:.4g}".format)
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
 
     @property
     def area_unit(self) -> str:

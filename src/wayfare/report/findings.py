@@ -1,0 +1,170 @@
+"""What a fit found, in plain sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from wayfare.analysis.checking import Check
+from wayfare.analysis.states import States
+from wayfare.fitting.result import Fit
+from wayfare.report.estimates import credible
+from wayfare.report.names import coefficients, distinct_surfaces, role, shared, split, term_of
+from wayfare.report.surfaces import heights, visited
+from wayfare.report.words import counted, duration, estimate, figure, listed
+
+_MOST_EFFECTS = 8
+_MEANINGS = {
+    "step_mean": "the mean step is {}",
+    "turn_mean": "the mean turn is {}",
+    "sigma": "random scatter is {} per axis",
+    "gamma": "a step carries over a share {} of the one before",
+    "turn": "it turns by {}, left positive",
+    "zeta": "each step closes a share {} of the way to the animal's centre",
+    "beta": "friction slows a moving animal at a rate of {}",
+    "area": "the circle that holds 95% of fixes covers {}",
+    "kappa": "a resting animal jitters by {} per axis",
+    "return_probability": "an animal outside returns with a chance of {} per step",
+}
+_CONDITIONS = {
+    "neighbours": "with more neighbours in the state {}",
+    "near": "near {}",
+    "distance": "farther from {}",
+    "distance_to": "farther from {}",
+    "column": "at higher {}",
+    "raster": "at higher {}",
+    "dwell": "the longer a bout has lasted",
+    "time": "as time goes on",
+    "pace": "after moving more over the last {} steps or so",
+}
+
+
+def warning(fit: Fit) -> str:
+    """Why nothing that follows should be taken as it stands."""
+    if fit.approximate:
+        return (
+            "This is a Laplace approximation at the mode, not the posterior. Its intervals may be wrong. "
+            "Fit again without --mode before you rely on it."
+        )
+    if not fit.converged:
+        return (
+            f"This fit did not converge, so everything below is provisional. Do not trust "
+            f"{listed(fit.unconverged)}. Fit again with a longer --max-seconds."
+        )
+    return ""
+
+
+def findings(fit: Fit, table: pd.DataFrame, states: States | None, found: Check | str) -> list[str]:
+    """`table` is the fit's summary, and `found` its check or why there is none."""
+    return [
+        *(_budget(fit, states) if states else ()),
+        *_effects(fit, table),
+        *_movement(fit, table),
+        *_individuals(fit, table),
+        *_places(fit),
+        *([found] if isinstance(found, str) else _adequacy(found)),
+    ]
+
+
+def _budget(fit: Fit, states: States) -> Iterator[str]:
+    unit, beat = fit.tracks.time_unit, fit.steps.scene.interval
+    steps = fit.tracks.clock not in ("timestamps", "numbers")
+    parts = [
+        f"{share:.0%} in {name} (in bouts of about "
+        f"{f'{figure(bout / beat)} steps' if steps else duration(bout, unit)})"
+        for name, share, bout in zip(
+            states.budget.index, states.budget["mean"], states.bouts["q50"], strict=True
+        )
+    ]
+    yield f"Of their tracked time, the animals spend {listed(parts, len(parts))}."
+
+
+def _effects(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
+    """Social effects come first. A coefficient of a curve means little alone, so it gets no direction."""
+    names = [name for own in coefficients(fit).values() for name in own]
+    bent = {name.rpartition("^")[0] + "]" for name in names if "^" in name and name[-2].isdigit()} & {*names}
+    curved = [n for n in names if n in bent or n.rpartition("^")[0] + "]" in bent or "[time_of_day:" in n]
+    social = [name for name in names if (term := term_of(name)) and term.social]
+    clear = credible(table.loc[names])
+    for name in (name for name in social if clear[name]):
+        yield f"{_effect(fit, name, table.loc[name])} This beats its null band."
+    if failed := [name for name in social if name in fit.nulls and not clear[name]]:
+        yield (
+            f"There is no evidence of interaction in {listed(failed)}: animals that ignored each other could "
+            "show as much."
+        )
+    if untested := [name for name in social if name not in fit.nulls]:
+        yield f"No null band was computed for {listed(untested)}, so nothing can be said of interaction there."
+    plain = [name for name in names if name not in social and name not in curved]
+    strongest = sorted((n for n in plain if clear[n]), key=lambda n: -abs(table["mean"][n] / table["sd"][n]))
+    yield from (_effect(fit, name, table.loc[name]) for name in strongest[:_MOST_EFFECTS])
+    if rest := strongest[_MOST_EFFECTS:]:
+        yield f"The intervals of {listed(rest)} exclude zero too."
+    if curves := [name for name in curved if clear[name]]:
+        yield f"The intervals of {listed(curves)} exclude zero. They are parts of curves, so read them together."
+    if unclear := [name for name in names if name not in social and not clear[name]]:
+        yield f"The data do not settle the sign of {listed(unclear)}."
+
+
+def _effect(fit: Fit, name: str, row: pd.Series) -> str:
+    (regression, label), rises = split(name), row["mean"] > 0
+    kind, _, what = label.partition(":")
+    condition = _CONDITIONS.get(kind, f"with higher {kind} {{}}").format(what).rstrip()
+    if kind == "zone":
+        condition = f"in {what} than in {fit.steps.scene.zone_names[0]}"
+    elif kind == "neighbours" and what in ("move", "rest"):
+        condition = f"with more {'moving' if what == 'move' else 'resting'} neighbours"
+    elif kind == "column" and what not in fit.tracks.columns:
+        condition = f"where {what} than in its first category"
+    before, switch, after = regression.partition("->")
+    if not switch:
+        return f"The parameter {regression} is {'higher' if rises else 'lower'} {condition}: {estimate(row)}."
+    change = {"rest->move": "start moving", "move->rest": "stop"}.get(
+        regression, f"switch from {before} to {after}"
+    )
+    return f"Animals are {'more' if rises else 'less'} likely to {change} {condition}: {estimate(row)}."
+
+
+def _movement(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
+    by_state: dict[str, list[str]] = {}
+    for name in shared(fit):
+        if role(name) in _MEANINGS and not split(name)[1]:
+            clause = _MEANINGS[role(name)].format(estimate(table.loc[name]))
+            by_state.setdefault(name.rpartition(".")[0], []).append(clause)
+    for state, clauses in by_state.items():
+        sentence = f"in {state}, " * bool(state) + "; ".join(clauses)
+        yield f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _individuals(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
+    ids = fit.tracks.ids
+    for stem in fit.per_animal:
+        own, name = table.loc[[f"{stem}{animal}]" for animal in ids]], split(stem)[0]
+        low, high = int(own["q50"].argmin()), int(own["q50"].argmax())
+        if stem in fit.effects and "->" in stem:
+            unusual = int(((own["q2.5"] > 0) | (own["q97.5"] < 0)).sum())
+            yield f"In {name}, {unusual:,} of {counted(len(ids), 'animal')} clearly differ from the average."
+        elif stem not in fit.effects and role(name) in _MEANINGS:
+            last = f" to {estimate(own.iloc[high])} for {ids[high]}" * (low != high)
+            yield f"Each animal has its own {name}: {'from ' * bool(last)}{estimate(own.iloc[low])} for {ids[low]}{last}."
+
+
+def _places(fit: Fit) -> Iterator[str]:
+    for name in distinct_surfaces(fit):
+        if role(name) == "motility":
+            low, high = np.quantile(heights(fit, name, visited(fit)).mean(axis=0), [0.05, 0.95])
+            yield (
+                f"Where animals went, the scale of their steps ({name}) is about {high / low:.1f} times as "
+                "large in the quickest places as in the slowest."
+            )
+
+
+def _adequacy(found: Check) -> Iterator[str]:
+    table = found.statistics
+    missed = table[~table["ok"]]
+    off = (missed["median"] - missed["observed"]).abs() / (missed["median"].abs() + missed["observed"].abs())
+    worst = missed.loc[off.where(~off.index.str.startswith("turn"), 0).nlargest(3).index]
+    misses = "; ".join(f"{row.meaning} ({row.verdict})" for row in worst.itertuples())
+    yield f"Does the model describe the animals? {found.verdict}" + f" The worst misses: {misses}." * bool(
+        misses
+    )

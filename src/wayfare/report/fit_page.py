@@ -1,0 +1,219 @@
+"""What the report of a fit shows."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from wayfare.analysis.checking import Check, check
+from wayfare.analysis.curves import covariates
+from wayfare.analysis.states import States, decode
+from wayfare.errors import InputError
+from wayfare.fitting.result import Fit
+from wayfare.progress import Progress
+from wayfare.report import canvas, plot
+from wayfare.report.animation import gif
+from wayfare.report.checks import TRACE_HEIGHT
+from wayfare.report.estimates import ranked_height
+from wayfare.report.findings import findings, warning
+from wayfare.report.methods import extent, fit_methods
+from wayfare.report.names import coefficients, distinct_surfaces, role, shared, split
+from wayfare.report.page import Page, Picture, Section
+from wayfare.report.ranges import has_circles
+from wayfare.report.words import Table, figure, interval
+from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME
+
+_ALONE, _TRACES, _SPREADS = 2, 4, 6  # how many pictures of each kind
+_MANY_FIXES = 300_000
+_LOW = 2.4  # inches
+_SURFACES = {
+    "potential": "Moving animals drift downhill, along the arrows. Walls push separately.",
+    "motility": "Steps are longer where it is higher.",
+}
+
+
+def fit_page(fit: Fit, replicates: int | None, seed: int | None, workers: int | None, bars: Progress) -> Page:
+    """The simulations run while the pictures are drawn."""
+    many, table = len(fit.tracks) > _MANY_FIXES, fit.summary()
+    replicates = (19 if many else 39) if replicates is None else replicates
+    seed, switching = fit.seed if seed is None else seed, bool(fit.model.switches(fit.steps.scene))
+    with ThreadPoolExecutor(1) as background:
+        checking = background.submit(_check, fit, replicates, seed, workers)
+        states = decode(fit, draws=5 if many else 50, seed=seed) if switching else None
+        parts = [
+            lambda: _tracks(fit, states),
+            lambda: _surfaces(fit),
+            lambda: _behaviour(fit, states),
+            lambda: _effects(fit),
+            lambda: _parameters(fit, table),
+            lambda: _sampling(fit),
+            lambda: _checks(fit, checking.result()),
+        ]
+        sections: list[Section] = []
+        for part in parts:
+            bars.show("Drawing and checking", len(sections), len(parts))
+            sections.append(part())
+        bars.show("Drawing and checking", 1, 1)
+    outcome = checking.result()
+    return Page(
+        title="Movement report",
+        subtitle=f"{type(fit.model).__name__} model of {extent(fit.tracks)}",
+        warning=warning(fit),
+        findings=findings(fit, table, states, outcome) + _units(fit),
+        sections=[*sections[:4], sections[6], *sections[4:6]],
+        methods=fit_methods(fit, outcome if isinstance(outcome, Check) else None),
+    )
+
+
+def _units(fit: Fit) -> list[str]:
+    unstated = fit.tracks.unit == UNSTATED_LENGTH or fit.tracks.time_unit == UNSTATED_TIME
+    return ["L and T stand for the file's own units of length and time, where it names none."] * unstated
+
+
+def _check(fit: Fit, replicates: int, seed: int, workers: int | None) -> Check | str:
+    """Or why there is none. A part with no movement of its own answers only for when animals move."""
+    if not replicates:
+        return "The model was not checked against the animals."
+    try:
+        found = check(fit, replicates=replicates, seed=seed, workers=workers, progress=False)
+    except InputError as error:
+        return f"The model could not be checked against the animals. {error}"
+    if "step" in found.residuals:
+        return found
+    if "switching" not in found.residuals:
+        return "The model was not checked against the animals, since it forecasts none of their steps."
+    return replace(found, statistics=found.statistics.filter(regex="^(share_moving|.*_bout_mean)$", axis=0))
+
+
+def _tracks(fit: Fit, states: States | None) -> Section:
+    data, height = fit.tracks, canvas.map_height(fit.tracks)
+    note = "Arrows show direction and dots show stops. Long tracks are drawn in part, over all fixes in grey."
+    pictures = [Picture.of(f"All animals. {note}", plot.tracks, fit, states=states, height=height)]
+    travelled = np.bincount(data.animal, np.nan_to_num(data.distance))
+    ranked = [data.ids[i] for i in np.argsort(-travelled, kind="stable")]
+    circles = has_circles(fit)
+    if circles:
+        caption = "The circle that holds 95% of each animal's fixes. It ignores autocorrelation."
+        pictures.append(Picture.of(caption, plot.ranges, fit, height=height))
+    examples = {ranked[0]: "travelled farthest", ranked[len(ranked) // 2]: "travelled a middling distance"}
+    for name, why in list(examples.items())[: min(len(ranked) - 1, _ALONE if circles else 1)]:
+        draw, options = (plot.ranges, {}) if circles else (plot.tracks, {"states": states})
+        pictures.append(Picture.of(f"Animal {name}, which {why}.", draw, fit, name, height=height, **options))
+    return Section("Tracks", pictures=pictures)
+
+
+def _surfaces(fit: Fit) -> Section:
+    height, pictures = canvas.map_height(fit.tracks) + 0.6, []
+    for name in distinct_surfaces(fit):
+        meaning = _SURFACES.get(role(name), "It adds to that regression.")
+        doubt = f"The uncertainty of {name}. Where it is dark, the data say little."
+        pictures += [
+            Picture.of(f"The posterior mean of {name}. {meaning}", plot.surface, fit, name, height=height),
+            Picture.of(doubt, plot.surface, fit, name, uncertainty=True, height=height),
+        ]
+    return Section("Surfaces", pictures=pictures)
+
+
+def _behaviour(fit: Fit, states: States | None) -> Section:
+    if states is None:
+        return Section("States")
+    pictures = [
+        Picture.of("Who is in which state, and when. White is untracked.", plot.activity, fit, states=states),
+        Picture.of("The share of fixes in each state, through time.", plot.budget, fit, states=states),
+    ]
+    return Section("States", pictures=pictures)
+
+
+def _effects(fit: Fit) -> Section:
+    pictures = [
+        Picture.of(f"Effects on {name}.", plot.effects, fit, name, height=canvas.rows_height(len(own)))
+        for name, own in coefficients(fit).items()
+    ]
+    text = ["Lines are 95% intervals. A point is hollow if the data do not establish its effect."] * bool(
+        pictures
+    )
+    if fit.nulls:
+        text.append(
+            "A null band holds 95% of what a social term shows when the tracks are shifted in time, so that "
+            "there can be no interaction. Trust a social effect only if it lies beyond its band."
+        )
+    doubtful = {split(name)[1] for name in fit.nulls}
+    for name in (name for name in covariates(fit) if name != "animal"):
+        caption = f"Switching against {name}, with 95% intervals and other terms at their mean effects."
+        caption += " This is interaction only if its effect beats the null band." * (name in doubtful)
+        pictures.append(Picture.of(caption, plot.transitions, fit, name, height=2.8))
+    spreads = dict.fromkeys(split(stem)[0] for stem in fit.per_animal if not role(stem).startswith("centre_"))
+    height = ranked_height(len(fit.tracks.ids))
+    for name in list(spreads)[: _SPREADS * (len(fit.tracks.ids) > 1)]:
+        pictures.append(Picture.of(f"How animals differ in {name}.", plot.animals, fit, name, height=height))
+    return Section("Effects", text, pictures)
+
+
+def _checks(fit: Fit, found: Check | str) -> Section:
+    if isinstance(found, str):
+        return Section("Checks", [found])
+    count, pictures = len(found.simulated), []
+    if "step" in found.residuals:
+        caption = "The real animals and one simulation, in which each starts where it really did."
+        pictures.append(Picture(caption, gif(fit, found.example, steps=240, frames=60), "gif", wide=True))
+    height = canvas.rows_height(len(found.statistics) - 2)
+    caption = "Simulated statistics, as multiples of the observed: the median and the band."
+    pictures.append(Picture.of(caption, plot.statistics, found, height=height)._replace(wide=True))
+    for kind, own in found.residuals.items():
+        memory = f"Autocorrelation of the {kind} residuals. A right model keeps most within the grey band."
+        pictures += [
+            Picture.of(f"Residuals of {kind}: {own.verdict}.", plot.quantiles, found, kind, height=_LOW),
+            Picture.of(memory, plot.autocorrelation, found, kind, height=_LOW),
+        ]
+    rows = [
+        [row.meaning, row.verdict, figure(row.observed), interval(row.median, row.low, row.high), row.unit]
+        for row in found.statistics.itertuples()
+    ]
+    header = ["statistic", "verdict", "observed", "simulated (band)", "unit"]
+    chance = (
+        f"The bands come from {count} simulations. Even with a right model, a statistic misses its band about "
+        f"{max(2 / (count + 1), 0.05):.0%} of the time."
+    )
+    return Section(
+        "Checks", [f"{found.verdict} {chance}"], pictures, [Table("Statistics", header, rows, {0, 1, 4})]
+    )
+
+
+def _parameters(fit: Fit, table: pd.DataFrame) -> Section:
+    header = ["parameter", "median (95% interval)", "unit", "R-hat", "ESS"]
+    header += ["null band", "beats null"] * bool(fit.nulls)
+    rows = {}
+    for name, row in table.to_dict("index").items():
+        cells = [name, interval(row["q50"], row["q2.5"], row["q97.5"]), row["unit"]]
+        cells += ["-", "-"] if fit.approximate else [f"{row['r_hat']:.3f}", f"{row['ess']:,.0f}"]
+        if name in fit.nulls:
+            cells += [
+                f"{figure(row['null_low'])} to {figure(row['null_high'])}",
+                "yes" if row["beats_null"] else "no",
+            ]
+        rows[name] = cells + [""] * (len(header) - len(cells))
+    common = [rows.pop(name) for name in shared(fit)]
+    tables = [
+        Table("Parameters", header, common, {0, 2, 6}),
+        Table("Parameters of single animals", header[:5], [row[:5] for row in rows.values()], {0, 2}),
+    ]
+    return Section("Estimates", tables=tables)
+
+
+def _sampling(fit: Fit) -> Section:
+    dropped = ", ".join(f"{count:,} {reason}" for reason, count in fit.tracks.dropped.items())
+    text = [warning(fit) or "The fit converged.", *fit.notes, *[f"Dropped rows: {dropped}."] * bool(dropped)]
+    if fit.surface_r_hat:
+        worst = ", ".join(f"{value:.3f} for {name}" for name, value in fit.surface_r_hat.items())
+        text.append(f"Where animals went, the largest R-hat of a surface is {worst}.")
+    if fit.approximate:
+        return Section("Diagnostics", text)
+    known = fit.diagnostics
+    slowest = known[["ess_bulk", "ess_tail"]].min(axis=1).sort_values().index
+    names = list(dict.fromkeys([known["r_hat"].fillna(np.inf).idxmax(), *slowest]))[:_TRACES]
+    text.append("These parameters mixed the least well. Their chains should overlap, with no trend.")
+    pictures = [
+        Picture.of(f"The draws of {name}.", plot.trace, fit, name, height=TRACE_HEIGHT) for name in names
+    ]
+    return Section("Diagnostics", text, pictures)

@@ -1,0 +1,129 @@
+"""The methods paragraph, for a paper."""
+
+import platform
+from importlib.metadata import version
+
+from wayfare.analysis.checking import Check
+from wayfare.analysis.ranges import Ranges
+from wayfare.fitting.result import Fit
+from wayfare.inference.diagnostics import MAX_R_HAT, MAX_SURFACE_R_HAT, MIN_ESS
+from wayfare.models.langevin.model import Langevin
+from wayfare.models.step_turn import StepTurn
+from wayfare.models.switching import Switching
+from wayfare.models.walk import Walk
+from wayfare.report.names import shared, split
+from wayfare.report.words import counted, duration, listed
+from wayfare.tracks.tracks import Tracks
+
+_MOVEMENTS = {
+    Langevin: "a discretised Langevin equation (after Russell et al. 2017)",
+    StepTurn: "distributions of step length and turning angle",
+    Walk: "a Gaussian random walk",
+}
+
+
+def extent(tracks: Tracks) -> str:
+    return f"{counted(len(tracks), 'fix', 'fixes')} of {counted(len(tracks.ids), 'animal')}"
+
+
+def fit_methods(fit: Fit, found: Check | None) -> str:
+    tracks, timed = fit.tracks, fit.tracks.clock in ("timestamps", "numbers")
+    pace = f"at intervals of {duration(fit.steps.scene.interval, tracks.time_unit)}"
+    sentences = [
+        f"We analysed {extent(tracks)}, {pace if timed else 'taken as consecutive steps'}.",
+        *_model(fit),
+        f"The model, in wayfare's notation, was {fit.model}.",
+        f"It was fitted to {listed((f'{count:,} {name}' for name, count in fit.counts.items()), 20)}.",
+        _priors(fit),
+        _sampling(fit),
+        "We report posterior medians with central 95% intervals.",
+    ]
+    if fit.nulls:
+        shifts = len(next(iter(fit.nulls.values())).shifted)
+        sentences.append(
+            f"Each social term was compared with the central 95% of its score statistic under {shifts} circular "
+            "time shifts of the tracks, and was accepted only if it lay beyond that band and its interval "
+            "excluded zero."
+        )
+    if found:
+        sentences.append(
+            f"We checked the model by one-step-ahead residuals and by {len(found.simulated)} simulations, each "
+            f"from its own posterior draw and the animals' real starts (seed {found.seed})."
+        )
+    return " ".join([*sentences, _versions()])
+
+
+def _model(fit: Fit) -> list[str]:
+    scene, model, sentences = fit.steps.scene, fit.model, []
+    parts = model.states.values() if isinstance(model, Switching) else [model]
+    if kinds := [text for kind, text in _MOVEMENTS.items() if any(isinstance(part, kind) for part in parts)]:
+        sentences.append(f"Movement was modelled by {listed(kinds)}.")
+    if model.landscapes(scene):
+        sentences.append("Surfaces were quadratic B-splines with conditional autoregressive priors.")
+    if fit.steps.threshold >= 0:
+        sentences.append(
+            f"Steps no longer than {fit.steps.threshold:g} {fit.tracks.unit} were classed as rest."
+        )
+    for switch in model.switches(scene):
+        hidden = tuple(switch.states) == scene.kinds
+        link = "a hidden Markov chain with multinomial logit transitions" if hidden else "probit regressions"
+        sentences.append(f"Switching between {listed(switch.states, 20)} followed {link}.")
+    return sentences
+
+
+def _priors(fit: Fit) -> str:
+    """Each animal's own priors are given by one example."""
+    common, by_prior, examples = set(shared(fit)), {}, {}  # type: ignore[var-annotated]
+    for name, prior in fit.model.priors.items():
+        if name in common or name not in fit.draws:
+            by_prior.setdefault(str(prior), []).append(name)
+        else:
+            examples.setdefault(split(name)[0], f"{prior} for {name}")
+    parts = [f"{prior} for {listed(names, len(names))}" for prior, names in by_prior.items()]
+    own = f"each animal had its own, such as {listed(examples.values(), 20)}"
+    return f"Priors, in the data's units, were as follows: {'; '.join(parts + [own] * bool(examples))}."
+
+
+def _sampling(fit: Fit) -> str:
+    (chains, draws), known = fit.shape, fit.diagnostics
+    if fit.approximate:
+        return (
+            f"The posterior was not sampled: {chains * draws:,} draws were taken from its Laplace approximation "
+            f"at the mode (seed {fit.seed})."
+        )
+    surfaces = f", and R-hat ≤ {MAX_SURFACE_R_HAT} for surfaces where animals went" * bool(fit.surface_r_hat)
+    return (
+        f"We sampled the posterior by Markov chain Monte Carlo, keeping {counted(chains, 'chain')} of {draws:,} "
+        f"draws (seed {fit.seed}). The run {'met' if fit.converged else 'did NOT meet'} the convergence rule of "
+        f"rank-normalised R-hat ≤ {MAX_R_HAT} and bulk and tail effective sample sizes ≥ {MIN_ESS} for every "
+        f"scalar parameter{surfaces}: the largest R-hat of a scalar was {known['r_hat'].max():.3f}, and the "
+        f"smallest effective size {known[['ess_bulk', 'ess_tail']].min(axis=None):,.0f}."
+    )
+
+
+def range_methods(found: Ranges) -> str:
+    table = found.summary()
+    models = [
+        f"{name} for {counted(count, 'animal')}" for name, count in table["model"].value_counts().items()
+    ]
+    sentences = [
+        f"We estimated home ranges from {extent(found.tracks)}.",
+        "Each animal's positions were modelled as a stationary Gaussian process in continuous time: "
+        "independent, Ornstein-Uhlenbeck (OU), or OU with persistent velocity (OUF), isotropic or not.",
+        f"The most probable of the models considered was {listed(models)}." * bool(models),
+        f"Posteriors were sampled by adaptive importance sampling (seed {found.seed}) and averaged over models.",
+        "Unless replaced with --prior, priors were wayfare's defaults, which no change of unit, origin or "
+        "rotation affects.",
+        "Location error was estimated." * bool(table["error"].notna().any()),
+        "Ranges are the 95% and 50% contours of autocorrelated kernel density estimates (AKDE), and intervals "
+        "are 95%. Residency was judged by the number of range crossings, and by tests for a drifting or "
+        "shifting centre.",
+        *found.notes,
+        _versions(),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _versions() -> str:
+    libraries = listed(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Numba"))
+    return f"This report was made with wayfare {version('wayfare')} on Python {platform.python_version()}, with {libraries}."

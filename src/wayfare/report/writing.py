@@ -1,0 +1,43 @@
+"""From a fit or home ranges to an HTML file."""
+
+from wayfare.analysis.ranges import Ranges
+from wayfare.errors import require_count
+from wayfare.files import PathLike, check_output, replacing
+from wayfare.fitting.result import Fit
+from wayfare.progress import showing
+from wayfare.report.canvas import require
+from wayfare.report.fit_page import fit_page
+from wayfare.report.range_page import range_page
+
+
+def write_report(
+    source: Fit | Ranges,
+    path: PathLike,
+    *,
+    replicates: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> None:
+    """Write one page that works offline: findings, pictures, checks, diagnostics and methods.
+
+    A fit is checked by `replicates` simulations: by default 39, or 19 for over 300,000 fixes; 0 for no check.
+    Their `seed` is by default the fit's.
+    """
+    require(source, (Fit, Ranges))
+    for name, number, least in (
+        ("replicates", replicates or None, 3),
+        ("seed", seed, 0),
+        ("workers", workers, 1),
+    ):
+        if number is not None:
+            require_count(name, number, least)
+    check_output(path)
+    with showing(progress and isinstance(source, Fit)) as bars:
+        page = (
+            fit_page(source, replicates, seed, workers, bars)
+            if isinstance(source, Fit)
+            else range_page(source)
+        )
+    with replacing(path) as draft:
+        draft.write_text(page.html(), "utf-8")
