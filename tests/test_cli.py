@@ -3,12 +3,15 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import shapely
 
+import wayfare as wf
 from reference import colony
 from wayfare.cli import main
+from wayfare.fitting.demo import Demo
 
 SPACE = "--arena nest.json --zones zones.json --outside -43,0"
 FIT = f"fit fixes.csv {SPACE} --model colony-2017 --focal 1 --radius 6 --seed 1"
@@ -100,6 +103,10 @@ def test_simulate_from_a_preset(run):
         ("fit absent.csv --model colony", "No such file"),
         ("fit fixes.csv", "--model"),
         ("summary fixes.csv", "not a wayfare fit"),
+        ("report fixes.csv --out page.html", "not a wayfare fit"),
+        ("report fixes.csv --out fixes.csv", "also an input"),
+        ("range fixes.csv --report fixes.csv", "also an input"),
+        ("range fixes.csv --report both --geojson both", "its own file"),
     ],
 )
 def test_bad_input_gets_status_2_and_the_cause(run, command, cause):
@@ -137,3 +144,32 @@ def test_the_demo_prints_the_truth_beside_the_estimates(run, tmp_path):
     assert len(correlations) == 2
     assert min(correlations) > 0.9
     assert run("summary demo/demo.nc")[0] == 0
+    assert "<h2>Findings</h2>" in (tmp_path / "demo" / "demo.html").read_text("utf-8")
+
+
+def test_the_demos_report_overwrites_nothing(run, tmp_path, monkeypatch):
+    fit = wf.fit(wf.Walk(), wf.simulate(wf.Walk(), {"sigma": 2}, steps=20, seed=1), seed=1, progress=False)
+    monkeypatch.setattr("wayfare.api.demo", lambda *_, **__: Demo(fit, fit.summary().assign(truth=2.0), {}))
+    (tmp_path / "wayfare-demo.html").write_text("mine")
+    status, results, message = run("demo --json --quiet")
+    assert (status, json.loads(results)["truth"]) == (0, {"sigma": 2})
+    assert "Wrote the report to wayfare-demo-2.html" in message
+    assert (tmp_path / "wayfare-demo.html").read_text() == "mine"
+    assert (tmp_path / "wayfare-demo-2.html").exists()
+
+
+def test_names_stay_text_from_the_file_to_the_terminal_a_csv_and_a_page(run, tmp_path, small):
+    names = ("<b>x</b>", "$x^$", "=1+1", "[red]x")
+    replace(small, ids=(*names, *small.ids[4:])).to_csv("odd.csv")
+    status, table, _ = run("fit odd.csv --outside -43,0 --model random --pooling none --out odd.nc --seed 1")
+    assert status == 0
+    assert all(f"sigma[{name}]" in table for name in names)
+    assert run("simulate odd.nc --steps 2 --out new.csv")[0] == 0
+    assert "\n'=1+1," in (tmp_path / "new.csv").read_text()
+    assert run("report odd.nc --out fit.html --replicates 3")[:2] == (0, "")
+    assert run("animate odd.nc --out odd.gif --steps 4")[:2] == (0, "")
+    assert (tmp_path / "odd.gif").read_bytes().startswith(b"GIF89a")
+    table = run("range odd.csv --outside -43,0 --report range.html --seed 1")[1]
+    assert all(name in table for name in names)
+    for page in ("fit.html", "range.html"):
+        assert "&lt;b&gt;x&lt;/b&gt;" in (tmp_path / page).read_text("utf-8")

@@ -64,7 +64,7 @@ def gif(
     fit: Fit, simulated: Tracks, start: int | None = None, steps: int = STEPS, frames: int = FRAMES
 ) -> bytes:
     pictures, file = _pictures(fit, simulated, start, steps, frames), io.BytesIO()
-    first = next(pictures).quantize(64, Image.Quantize.FASTOCTREE)
+    first = next(pictures).quantize(64, Image.Quantize.MAXCOVERAGE)
     rest = [own.quantize(palette=first, dither=Image.Dither.NONE) for own in pictures]
     first.save(file, "GIF", save_all=True, append_images=rest, duration=_MILLISECONDS, loop=0, optimize=False)
     return file.getvalue()
@@ -86,8 +86,8 @@ def _pictures(
 
     height = canvas.map_height(real)
     stacked = height < 0.62 * canvas.WIDTH
-    size = (1.2 * canvas.WIDTH, 2.2 * height) if stacked else (1.5 * canvas.WIDTH, 0.8 * height + 0.3)
-    figure = Figure(size, dpi=100, layout="constrained")
+    size = (canvas.WIDTH, 2 * height) if stacked else (1.3 * canvas.WIDTH, 0.7 * height + 0.3)
+    figure = Figure(size, dpi=130, layout="constrained")
     agg, panels = FigureCanvasAgg(figure), figure.subplots(1 + stacked, 2 - stacked)
     tables = [_table(own, shown, fit.steps.threshold) for own in (real, simulated)]
     places = np.vstack([xy.reshape(-1, 2) for xy, _ in tables])

@@ -20,7 +20,7 @@ def activity(fit: Fit, *, states: States | None = None, ax: Axes | None = None) 
     code, key = _decoded(fit, states)
     data, ax = fit.tracks, canvas.axes(ax)
     count, known = len(data.ids), code >= 0
-    first = np.bincount(data.animal, code == 0) / np.maximum(np.bincount(data.animal, known), 1)
+    first = np.bincount(data.animal, code == 0) / np.maximum(np.bincount(data.animal, known & data.inside), 1)
     order = np.argsort(first, kind="stable")
     column, edges = _periods(fit, _COLUMNS)
     table = np.full((count, len(edges) - 1), -1, np.int8)
@@ -106,7 +106,9 @@ def transitions(fit: Fit, against: str, *, stationary: bool = False, ax: Axes | 
 def _covariate_axis(ax: Axes, fit: Fit, against: str, values: Array) -> Array:
     if against == "time":
         return canvas.time_axis(ax, fit.tracks, values)
-    kind = against.partition(":")[0]
+    if (kind := against.partition(":")[0]) == "dwell":
+        ax.set(xscale="log", xlim=(values[0], values[-1]))
+        canvas.plain_log(ax.xaxis)
     units = {"dwell": "steps", "neighbours": "animals", "pace": "log of recent steps over the usual"}
     ax.set_xlabel(canvas.with_unit(against, fit.tracks.unit if "distance" in kind else units.get(kind, "")))
     return values

@@ -112,8 +112,9 @@ def time_axis(ax: Axes, tracks: Tracks, time: Array) -> Array:
     if tracks.clock not in ("timestamps", "dates"):
         ax.set_xlabel("step" if tracks.clock == "rows" else with_unit("time", tracks.time_unit))
         return time
-    locator = dates.AutoDateLocator(minticks=3, maxticks=7)
-    ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+    locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+    formatter = dates.ConciseDateFormatter(locator)  # type: ignore[no-untyped-call]
+    ax.xaxis.set(major_locator=locator, major_formatter=formatter)
     ax.set_xlabel("time (UTC)")
     return dates.date2num(np.datetime64(0, "s")) + time / 86400  # type: ignore[no-untyped-call]
 

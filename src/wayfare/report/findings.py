@@ -11,9 +11,9 @@ from wayfare.fitting.result import Fit
 from wayfare.report.estimates import credible
 from wayfare.report.names import coefficients, distinct_surfaces, role, shared, split, term_of
 from wayfare.report.surfaces import heights, visited
-from wayfare.report.words import counted, duration, estimate, figure, listed
+from wayfare.report.words import duration, estimate, figure, listed
 
-_MOST_EFFECTS = 8
+_MOST_EFFECTS = 6
 _MEANINGS = {
     "step_mean": "the mean step is {}",
     "turn_mean": "the mean turn is {}",
@@ -94,16 +94,35 @@ def _effects(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
             "show as much."
         )
     if untested := [name for name in social if name not in fit.nulls]:
-        yield f"No null band was computed for {listed(untested)}, so nothing can be said of interaction there."
+        yield f"No null band was computed for {listed(untested)}, so they cannot show interaction."
     plain = [name for name in names if name not in social and name not in curved]
     strongest = sorted((n for n in plain if clear[n]), key=lambda n: -abs(table["mean"][n] / table["sd"][n]))
     yield from (_effect(fit, name, table.loc[name]) for name in strongest[:_MOST_EFFECTS])
     if rest := strongest[_MOST_EFFECTS:]:
-        yield f"The intervals of {listed(rest)} exclude zero too."
-    if curves := [name for name in curved if clear[name]]:
-        yield f"The intervals of {listed(curves)} exclude zero. They are parts of curves, so read them together."
-    if unclear := [name for name in names if name not in social and not clear[name]]:
+        yield f"Weaker effects whose intervals exclude zero: {listed(rest)}."
+    bends: dict[str, dict[str, None]] = {}
+    for regression, label in (split(name) for name in curved if clear[name]):
+        covariate = (
+            "the time of day"
+            if label.startswith("time_of_day")
+            else label.split(":", 1)[-1].rsplit("^", 1)[0]
+        )
+        bends.setdefault(covariate, {})[_subject(regression)] = None
+    for covariate, subjects in bends.items():
+        yield f"Along a curve, {covariate} affects {listed(subjects)}."
+    if unclear := [name for name in plain if not clear[name]]:
         yield f"The data do not settle the sign of {listed(unclear)}."
+
+
+def _change(regression: str) -> str:
+    before, _, after = regression.partition("->")
+    return {"rest->move": "start moving", "move->rest": "stop"}.get(
+        regression, f"switch from {before} to {after}"
+    )
+
+
+def _subject(regression: str) -> str:
+    return f"how readily animals {_change(regression)}" if "->" in regression else regression
 
 
 def _effect(fit: Fit, name: str, row: pd.Series) -> str:
@@ -116,13 +135,10 @@ def _effect(fit: Fit, name: str, row: pd.Series) -> str:
         condition = f"with more {'moving' if what == 'move' else 'resting'} neighbours"
     elif kind == "column" and what not in fit.tracks.columns:
         condition = f"where {what} than in its first category"
-    before, switch, after = regression.partition("->")
-    if not switch:
+    if "->" not in regression:
         return f"The parameter {regression} is {'higher' if rises else 'lower'} {condition}: {estimate(row)}."
-    change = {"rest->move": "start moving", "move->rest": "stop"}.get(
-        regression, f"switch from {before} to {after}"
-    )
-    return f"Animals are {'more' if rises else 'less'} likely to {change} {condition}: {estimate(row)}."
+    likely = f"{'more' if rises else 'less'} likely to {_change(regression)}"
+    return f"Animals are {likely} {condition}, with a coefficient of {estimate(row)}."
 
 
 def _movement(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
@@ -143,10 +159,10 @@ def _individuals(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
         low, high = int(own["q50"].argmin()), int(own["q50"].argmax())
         if stem in fit.effects and "->" in stem:
             unusual = int(((own["q2.5"] > 0) | (own["q97.5"] < 0)).sum())
-            yield f"In {name}, {unusual:,} of {counted(len(ids), 'animal')} clearly differ from the average."
+            yield f"In {_subject(name)}, {unusual:,} of {len(ids):,} clearly differ from the average."
         elif stem not in fit.effects and role(name) in _MEANINGS:
-            last = f" to {estimate(own.iloc[high])} for {ids[high]}" * (low != high)
-            yield f"Each animal has its own {name}: {'from ' * bool(last)}{estimate(own.iloc[low])} for {ids[low]}{last}."
+            ends = [f"{estimate(own.iloc[i])} for {ids[i]}" for i in dict.fromkeys((low, high))]
+            yield f"Each animal has its own {name}: {'from ' * (low != high)}{' to '.join(ends)}."
 
 
 def _places(fit: Fit) -> Iterator[str]:

@@ -11,7 +11,6 @@ from wayfare.analysis.curves import covariates
 from wayfare.analysis.states import States, decode
 from wayfare.errors import InputError
 from wayfare.fitting.result import Fit
-from wayfare.progress import Progress
 from wayfare.report import canvas, plot
 from wayfare.report.animation import gif
 from wayfare.report.checks import TRACE_HEIGHT
@@ -24,7 +23,7 @@ from wayfare.report.ranges import has_circles
 from wayfare.report.words import Table, figure, interval
 from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME
 
-_ALONE, _TRACES, _SPREADS = 2, 4, 6  # how many pictures of each kind
+_TRACES, _SPREADS = 4, 6  # how many pictures of each kind
 _MANY_FIXES = 300_000
 _LOW = 2.4  # inches
 _SURFACES = {
@@ -33,35 +32,29 @@ _SURFACES = {
 }
 
 
-def fit_page(fit: Fit, replicates: int | None, seed: int | None, workers: int | None, bars: Progress) -> Page:
-    """The simulations run while the pictures are drawn."""
-    many, table = len(fit.tracks) > _MANY_FIXES, fit.summary()
+def fit_page(fit: Fit, replicates: int | None, seed: int | None, workers: int | None, progress: bool) -> Page:
+    """The pictures are drawn while the simulations run."""
+    many, table, seed = len(fit.tracks) > _MANY_FIXES, fit.summary(), fit.seed if seed is None else seed
     replicates = (19 if many else 39) if replicates is None else replicates
-    seed, switching = fit.seed if seed is None else seed, bool(fit.model.switches(fit.steps.scene))
+    states = decode(fit, draws=5 if many else 50, seed=seed) if fit.model.switches(fit.steps.scene) else None
     with ThreadPoolExecutor(1) as background:
-        checking = background.submit(_check, fit, replicates, seed, workers)
-        states = decode(fit, draws=5 if many else 50, seed=seed) if switching else None
-        parts = [
-            lambda: _tracks(fit, states),
-            lambda: _surfaces(fit),
-            lambda: _behaviour(fit, states),
-            lambda: _effects(fit),
-            lambda: _parameters(fit, table),
-            lambda: _sampling(fit),
-            lambda: _checks(fit, checking.result()),
-        ]
-        sections: list[Section] = []
-        for part in parts:
-            bars.show("Drawing and checking", len(sections), len(parts))
-            sections.append(part())
-        bars.show("Drawing and checking", 1, 1)
-    outcome = checking.result()
+        drawing = background.submit(
+            lambda: [
+                _tracks(fit, states),
+                _surfaces(fit),
+                _behaviour(fit, states),
+                _effects(fit),
+                _sampling(fit),
+            ]
+        )
+        outcome = _check(fit, replicates, seed, workers, progress)
+    *pictures, sampling = drawing.result()
     return Page(
         title="Movement report",
         subtitle=f"{type(fit.model).__name__} model of {extent(fit.tracks)}",
         warning=warning(fit),
         findings=findings(fit, table, states, outcome) + _units(fit),
-        sections=[*sections[:4], sections[6], *sections[4:6]],
+        sections=[*pictures, _checks(fit, outcome), _parameters(fit, table), sampling],
         methods=fit_methods(fit, outcome if isinstance(outcome, Check) else None),
     )
 
@@ -71,12 +64,12 @@ def _units(fit: Fit) -> list[str]:
     return ["L and T stand for the file's own units of length and time, where it names none."] * unstated
 
 
-def _check(fit: Fit, replicates: int, seed: int, workers: int | None) -> Check | str:
+def _check(fit: Fit, replicates: int, seed: int, workers: int | None, progress: bool) -> Check | str:
     """Or why there is none. A part with no movement of its own answers only for when animals move."""
     if not replicates:
         return "The model was not checked against the animals."
     try:
-        found = check(fit, replicates=replicates, seed=seed, workers=workers, progress=False)
+        found = check(fit, replicates=replicates, seed=seed, workers=workers, progress=progress)
     except InputError as error:
         return f"The model could not be checked against the animals. {error}"
     if "step" in found.residuals:
@@ -90,16 +83,15 @@ def _tracks(fit: Fit, states: States | None) -> Section:
     data, height = fit.tracks, canvas.map_height(fit.tracks)
     note = "Arrows show direction and dots show stops. Long tracks are drawn in part, over all fixes in grey."
     pictures = [Picture.of(f"All animals. {note}", plot.tracks, fit, states=states, height=height)]
-    travelled = np.bincount(data.animal, np.nan_to_num(data.distance))
-    ranked = [data.ids[i] for i in np.argsort(-travelled, kind="stable")]
-    circles = has_circles(fit)
-    if circles:
+    if circles := has_circles(fit):
         caption = "The circle that holds 95% of each animal's fixes. It ignores autocorrelation."
         pictures.append(Picture.of(caption, plot.ranges, fit, height=height))
-    examples = {ranked[0]: "travelled farthest", ranked[len(ranked) // 2]: "travelled a middling distance"}
-    for name, why in list(examples.items())[: min(len(ranked) - 1, _ALONE if circles else 1)]:
-        draw, options = (plot.ranges, {}) if circles else (plot.tracks, {"states": states})
-        pictures.append(Picture.of(f"Animal {name}, which {why}.", draw, fit, name, height=height, **options))
+    draw, options = (plot.ranges, {}) if circles else (plot.tracks, {"states": states})
+    if len(data.ids) > 1:
+        name = data.ids[np.bincount(data.animal, np.nan_to_num(data.distance)).argmax()]
+        pictures.append(
+            Picture.of(f"Animal {name}, which travelled farthest.", draw, fit, name, height=height, **options)
+        )
     return Section("Tracks", pictures=pictures)
 
 
@@ -156,10 +148,10 @@ def _checks(fit: Fit, found: Check | str) -> Section:
     count, pictures = len(found.simulated), []
     if "step" in found.residuals:
         caption = "The real animals and one simulation, in which each starts where it really did."
-        pictures.append(Picture(caption, gif(fit, found.example, steps=240, frames=60), "gif", wide=True))
+        pictures.append(Picture(caption, gif(fit, found.example, steps=240, frames=60), "gif"))
     height = canvas.rows_height(len(found.statistics) - 2)
     caption = "Simulated statistics, as multiples of the observed: the median and the band."
-    pictures.append(Picture.of(caption, plot.statistics, found, height=height)._replace(wide=True))
+    pictures.append(Picture.of(caption, plot.statistics, found, height=height))
     for kind, own in found.residuals.items():
         memory = f"Autocorrelation of the {kind} residuals. A right model keeps most within the grey band."
         pictures += [
@@ -172,8 +164,8 @@ def _checks(fit: Fit, found: Check | str) -> Section:
     ]
     header = ["statistic", "verdict", "observed", "simulated (band)", "unit"]
     chance = (
-        f"The bands come from {count} simulations. Even with a right model, a statistic misses its band about "
-        f"{max(2 / (count + 1), 0.05):.0%} of the time."
+        f"The bands come from {count} simulations. Even with a right model, a statistic misses its band "
+        f"about {max(2 / (count + 1), 0.05):.0%} of the time."
     )
     return Section(
         "Checks", [f"{found.verdict} {chance}"], pictures, [Table("Statistics", header, rows, {0, 1, 4})]

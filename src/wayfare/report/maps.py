@@ -1,6 +1,7 @@
 """Tracks on a map."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,7 +16,7 @@ from wayfare.report import canvas
 from wayfare.tracks.tracks import Tracks
 
 Animals = str | Sequence[str] | None
-_STEPS, _STRETCHES, _RESTS, _ARROWS, _CELLS = 5000, 100, 1500, 40, 220
+_STEPS, _STRETCHES, _RESTS, _ARROWS, _CELLS = 5000, 100, 600, 40, 220
 
 
 def tracks(
@@ -39,15 +40,16 @@ def tracks(
     colours = to_rgba_array([*key.values(), canvas.GREY])  # the last is for a fix with no state
 
     ahead = np.roll(data.distance, -1)
-    moves, rests = np.flatnonzero(fixes & (ahead > 0)), fixes & ~(ahead > 0)
-    rests = np.flatnonzero(rests & ~(np.roll(rests, 1) & (data.distance == 0)))  # one dot for each bout
+    moves, still = np.flatnonzero(fixes & (ahead > 0)), fixes & ~(ahead > 0)
+    rests = np.flatnonzero(still & ~(np.roll(still, 1) & (data.distance == 0)))  # one dot for each bout
     if len(moves) > _STEPS:
         density(ax, data.xy[fixes])
         moves = moves[spread_stretches(len(moves), _STEPS, _STRETCHES)]
     rests = rests[:: len(rests) // _RESTS + 1]
-    ends, width = np.stack([data.xy[moves], data.xy[moves + 1]], axis=1), 0.6 if len(moves) > 1000 else 1.1
+    ends, width = np.stack([data.xy[moves], data.xy[moves + 1]], axis=1), 0.8 if len(moves) > 1000 else 1.1
     ax.add_collection(LineCollection(list(ends), colors=colours[code[moves]], lw=width, rasterized=True))
-    ax.scatter(*data.xy[rests].T, s=4, c=colours[code[rests]], lw=0, zorder=2.5, rasterized=True)
+    x, y = data.xy[rests].T
+    ax.scatter(x, y, s=5, c=colours[code[rests]], lw=0, zorder=1.5, rasterized=True)
     _arrows(ax, ends, colours[code[moves]])
     if len(key) <= len(canvas.PALETTE):
         canvas.legend(ax, key)
@@ -85,15 +87,16 @@ def _arrows(ax: Axes, ends: Array, colours: Array) -> None:
     lengths = np.hypot(*steps.T)
     stretches = np.array_split(np.arange(len(ends)), min(_ARROWS, len(ends)))
     rows = [own[lengths[own].argmax()] for own in stretches]
-    heads = {"width": 0.02, "headwidth": 4, "headlength": 5, "headaxislength": 4, "minlength": 0}
+    nudge = 1e-3 * lengths[rows].min()
+    heads: Any = {"width": 0.02, "headwidth": 4, "headlength": 5, "headaxislength": 4, "minlength": 0}
     ax.quiver(
         *ends[rows].mean(axis=1).T,
-        *(steps[rows].T / lengths[rows] * 1e-3 * lengths[rows].min()),
+        *(steps[rows].T / lengths[rows] * nudge),
         color=colours[rows],
         angles="xy",
         pivot="mid",
         units="inches",
-        scale=1e-2 * lengths[rows].min(),
+        scale=10 * nudge,
         edgecolor="white",
         lw=0.3,
         zorder=4,

@@ -41,14 +41,14 @@ def fit_methods(fit: Fit, found: Check | None) -> str:
     if fit.nulls:
         shifts = len(next(iter(fit.nulls.values())).shifted)
         sentences.append(
-            f"Each social term was compared with the central 95% of its score statistic under {shifts} circular "
-            "time shifts of the tracks, and was accepted only if it lay beyond that band and its interval "
-            "excluded zero."
+            f"Each social term was compared with the central 95% of its score statistic under {shifts} "
+            "circular time shifts of the tracks, and was accepted only if it lay beyond that band and its "
+            "interval excluded zero."
         )
     if found:
         sentences.append(
-            f"We checked the model by one-step-ahead residuals and by {len(found.simulated)} simulations, each "
-            f"from its own posterior draw and the animals' real starts (seed {found.seed})."
+            f"We checked the model by one-step-ahead residuals and by {len(found.simulated)} simulations, "
+            f"each from its own posterior draw and the animals' real starts (seed {found.seed})."
         )
     return " ".join([*sentences, _versions()])
 
@@ -73,31 +73,39 @@ def _model(fit: Fit) -> list[str]:
 
 def _priors(fit: Fit) -> str:
     """Each animal's own priors are given by one example."""
-    common, by_prior, examples = set(shared(fit)), {}, {}  # type: ignore[var-annotated]
+    common, examples = set(shared(fit)), dict[str, str]()
+    by_prior: dict[str, list[str]] = {}
     for name, prior in fit.model.priors.items():
         if name in common or name not in fit.draws:
             by_prior.setdefault(str(prior), []).append(name)
         else:
             examples.setdefault(split(name)[0], f"{prior} for {name}")
+    usual = max(by_prior, key=lambda prior: len(by_prior[prior]), default="")
+    last = (
+        [f"and {usual} for the other {len(by_prior.pop(usual))} parameters"]
+        if len(by_prior.get(usual, ())) > 6
+        else []
+    )
     parts = [f"{prior} for {listed(names, len(names))}" for prior, names in by_prior.items()]
-    own = f"each animal had its own, such as {listed(examples.values(), 20)}"
-    return f"Priors, in the data's units, were as follows: {'; '.join(parts + [own] * bool(examples))}."
+    parts += [f"one for each animal, such as {listed(examples.values(), 20)}"] * bool(examples)
+    return f"Priors, in the data's units, were: {'; '.join(parts + last)}."
 
 
 def _sampling(fit: Fit) -> str:
     (chains, draws), known = fit.shape, fit.diagnostics
     if fit.approximate:
         return (
-            f"The posterior was not sampled: {chains * draws:,} draws were taken from its Laplace approximation "
-            f"at the mode (seed {fit.seed})."
+            f"The posterior was not sampled: {chains * draws:,} draws were taken from its Laplace "
+            f"approximation at the mode (seed {fit.seed})."
         )
     surfaces = f", and R-hat ≤ {MAX_SURFACE_R_HAT} for surfaces where animals went" * bool(fit.surface_r_hat)
     return (
-        f"We sampled the posterior by Markov chain Monte Carlo, keeping {counted(chains, 'chain')} of {draws:,} "
-        f"draws (seed {fit.seed}). The run {'met' if fit.converged else 'did NOT meet'} the convergence rule of "
-        f"rank-normalised R-hat ≤ {MAX_R_HAT} and bulk and tail effective sample sizes ≥ {MIN_ESS} for every "
-        f"scalar parameter{surfaces}: the largest R-hat of a scalar was {known['r_hat'].max():.3f}, and the "
-        f"smallest effective size {known[['ess_bulk', 'ess_tail']].min(axis=None):,.0f}."
+        f"We sampled the posterior by Markov chain Monte Carlo, keeping {counted(chains, 'chain')} of "
+        f"{draws:,} draws (seed {fit.seed}). The run {'met' if fit.converged else 'did NOT meet'} the "
+        f"convergence rule of rank-normalised R-hat ≤ {MAX_R_HAT} and bulk and tail effective sample sizes "
+        f"≥ {MIN_ESS} for every scalar parameter{surfaces}: the largest R-hat of a scalar was "
+        f"{known['r_hat'].max():.3f}, and the smallest effective size "
+        f"{known[['ess_bulk', 'ess_tail']].min(axis=None):,.0f}."
     )
 
 
@@ -111,13 +119,13 @@ def range_methods(found: Ranges) -> str:
         "Each animal's positions were modelled as a stationary Gaussian process in continuous time: "
         "independent, Ornstein-Uhlenbeck (OU), or OU with persistent velocity (OUF), isotropic or not.",
         f"The most probable of the models considered was {listed(models)}." * bool(models),
-        f"Posteriors were sampled by adaptive importance sampling (seed {found.seed}) and averaged over models.",
-        "Unless replaced with --prior, priors were wayfare's defaults, which no change of unit, origin or "
-        "rotation affects.",
+        f"Posteriors were sampled by importance sampling (seed {found.seed}) and averaged over models.",
+        "Unless replaced, priors were flat on the centre and the log variance, log-uniform between soft "
+        "bounds on the time scales, Student-t on the log ratio of the axes, and even over models.",
         "Location error was estimated." * bool(table["error"].notna().any()),
-        "Ranges are the 95% and 50% contours of autocorrelated kernel density estimates (AKDE), and intervals "
-        "are 95%. Residency was judged by the number of range crossings, and by tests for a drifting or "
-        "shifting centre.",
+        "Ranges are the 95% and 50% contours of autocorrelated kernel density estimates (AKDE; Fleming "
+        "et al. 2015, Fleming and Calabrese 2017), and intervals are 95%. Residency was judged by the number "
+        "of range crossings, and by tests for a drifting or shifting centre.",
         *found.notes,
         _versions(),
     ]
@@ -126,4 +134,5 @@ def range_methods(found: Ranges) -> str:
 
 def _versions() -> str:
     libraries = listed(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Numba"))
-    return f"This report was made with wayfare {version('wayfare')} on Python {platform.python_version()}, with {libraries}."
+    python = platform.python_version()
+    return f"This report was made with wayfare {version('wayfare')} on Python {python}, with {libraries}."

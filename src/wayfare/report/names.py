@@ -19,9 +19,9 @@ def role(name: str) -> str:
 
 
 def term_of(name: str) -> type[Term] | None:
-    """A label starts with the kind of its term."""
+    """A label starts with the kind of its term. Leaving has no terms: its distance is to the door."""
     kind = Part.kinds.get(re.split(r"[:^]", split(name)[1])[0])
-    return kind if kind and issubclass(kind, Term) else None
+    return kind if kind and issubclass(kind, Term) and split(name)[0] != "leave" else None
 
 
 def shared(fit: Fit) -> list[str]:

@@ -24,7 +24,6 @@ class Picture(NamedTuple):
     caption: str
     content: bytes
     kind: str = "svg+xml"
-    wide: bool = False
 
     @classmethod
     def of(

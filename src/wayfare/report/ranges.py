@@ -50,15 +50,11 @@ def has_circles(fit: Fit) -> bool:
 def _circle_names(fit: Fit) -> dict[str, tuple[str, str, str]]:
     """By animal: the parameters for its centre and its radius, which may be pooled."""
     names = {
-        name: (f"centre_x[{name}]", f"centre_y[{name}]", "radius" + f"[{name}]" * ("radius" not in fit.draws))
+        name: (f"centre_x[{name}]", f"centre_y[{name}]", own if own in fit.draws else "radius")
         for name in fit.tracks.ids
+        for own in [f"radius[{name}]"]
     }
-    own = {name: (*three[:2], f"radius[{name}]") for name, three in names.items()}
-    return {
-        name: three
-        for name, three in (*names.items(), *own.items())
-        if all(key in fit.draws for key in three)
-    }
+    return {name: three for name, three in names.items() if all(key in fit.draws for key in three)}
 
 
 def _circles(fit: Fit) -> dict[str, tuple[dict[str, Any], dict[str, shapely.Geometry]]]:
@@ -68,7 +64,7 @@ def _circles(fit: Fit) -> dict[str, tuple[dict[str, Any], dict[str, shapely.Geom
     for name, (x, y, radius) in names.items():
         centre = shapely.Point(fit.draws[x].mean(), fit.draws[y].mean())
         inner, circles[name], outer = shapely.buffer(
-            centre, np.quantile(fit.draws[radius], [0.025, 0.5, 0.975]), 24
+            centre, np.quantile(fit.draws[radius], [0.025, 0.5, 0.975]), quad_segs=24
         )
         bounds[name] = outer - inner
     return {"95% circle": (_AREA, circles), "its interval": (_BOUND, bounds)}

@@ -1,5 +1,7 @@
 """Estimated surfaces, inside the walls."""
 
+from typing import Any
+
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
@@ -18,7 +20,7 @@ def surface(fit: Fit, name: str, *, uncertainty: bool = False, ax: Axes | None =
     """The posterior mean of a surface such as potential or motility, or with `uncertainty` its sd.
 
     A potential has arrows for its force. One that is defined up to a constant is zero on average where
-    animals went. Motility's sd is a percentage of its mean.
+    animals went. Motility's sd is that of its logarithm.
     """
     canvas.require(fit, (Fit,))
     scene, ax = fit.steps.scene, canvas.axes(ax, canvas.map_height(fit.tracks) + 0.6)
@@ -28,7 +30,7 @@ def surface(fit: Fit, name: str, *, uncertainty: bool = False, ax: Axes | None =
     units = {"potential": fit.steps.unit(1, 0.5), "motility": fit.steps.unit(1, -1.5)}
     label, colours, norm = canvas.with_unit(name, units.get(kind, "")), "viridis", Normalize
     if uncertainty and kind == "motility":
-        values, label = 100 * drawn.std(axis=0) / values, canvas.with_unit(f"sd of {name}", "% of its mean")
+        values, label = np.log(drawn).std(axis=0), canvas.literal(f"sd of log {name}")
     elif uncertainty:
         values, label = drawn.std(axis=0), f"sd of {label}"
     elif kind == "motility":
@@ -88,5 +90,5 @@ def _force(ax: Axes, fit: Fit, name: str) -> None:
     force = (here - np.array(along)) / nudge
     strength = np.hypot(*force)
     force *= 0.85 * gap / np.maximum(strength, np.quantile(strength, 0.9) or 1)
-    style = {"color": "white", "edgecolor": canvas.INK, "lw": 0.25, "width": 0.004, "pivot": "mid"}
+    style: Any = {"color": "white", "edgecolor": canvas.INK, "lw": 0.25, "width": 0.004, "pivot": "mid"}
     ax.quiver(*points.T, *force, angles="xy", scale_units="xy", scale=1, **style)

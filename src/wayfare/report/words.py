@@ -14,16 +14,18 @@ class Table(NamedTuple):
     left: set[int]  # the columns of words
 
 
-def figure(value: float) -> str:
-    """To three digits."""
+def figure(value: float, digits: int = 3) -> str:
     if not math.isfinite(value):
         return "-"
-    places = 2 - math.floor(math.log10(abs(value))) if value else 0
-    return f"{value:,.{max(places, 0)}f}" if -7 < places < 8 else f"{value:.2e}"
+    places = digits - 1 - math.floor(math.log10(abs(value))) if value else 0
+    return f"{value:,.{max(places, 0)}f}" if -7 < places < 5 + digits else f"{value:.{digits - 1}e}"
 
 
 def interval(estimate: float, low: float, high: float) -> str:
-    return "-" if math.isnan(estimate) else f"{figure(estimate)} ({figure(low)} to {figure(high)})"
+    """To three digits, or as many as tell its ends apart."""
+    digits = next((n for n in range(3, 9) if figure(low, n) != figure(high, n)), 3)
+    middle, start, end = (figure(value, digits) for value in (estimate, low, high))
+    return "-" if math.isnan(estimate) else f"{middle} ({start} to {end})"
 
 
 def estimate(row: Any) -> str:

@@ -4,7 +4,6 @@ from wayfare.analysis.ranges import Ranges
 from wayfare.errors import require_count
 from wayfare.files import PathLike, check_output, replacing
 from wayfare.fitting.result import Fit
-from wayfare.progress import showing
 from wayfare.report.canvas import require
 from wayfare.report.fit_page import fit_page
 from wayfare.report.range_page import range_page
@@ -33,11 +32,10 @@ def write_report(
         if number is not None:
             require_count(name, number, least)
     check_output(path)
-    with showing(progress and isinstance(source, Fit)) as bars:
-        page = (
-            fit_page(source, replicates, seed, workers, bars)
-            if isinstance(source, Fit)
-            else range_page(source)
-        )
+    page = (
+        fit_page(source, replicates, seed, workers, progress)
+        if isinstance(source, Fit)
+        else range_page(source)
+    )
     with replacing(path) as draft:
         draft.write_text(page.html(), "utf-8")
