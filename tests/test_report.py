@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib
 import pytest
 
 import wayfare as wf
@@ -188,3 +189,11 @@ def test_the_page_fits_a_phone_and_a_desktop_in_chromium(page, tmp_path):
     for seen, width, columns in ((phone, 360, 1), (desktop, 1280, 2)):
         assert seen.pop("narrowest") >= 320
         assert seen == {"width": width, "broken": 0, "columns": columns, "bold": 0, "named": True}
+
+
+def test_the_example_in_the_docs_runs_and_a_fit_always_gives_the_same_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
+    text, names = (Path(__file__).parents[1] / "docs" / "pictures.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
+    assert written(names["fit"], tmp_path, replicates=None, workers=1) == Path("walk.html").read_text("utf-8")

@@ -38,7 +38,7 @@ def animate(
     out: Annotated[Path, typer.Option(help="The GIF file to write.")],
     start: Annotated[int | None, typer.Option(help="Begin this many steps after the first fix.")] = None,
     steps: Annotated[int, typer.Option(help="How many steps to show.")] = 400,
-    frames: Annotated[int, typer.Option(help="At most this many frames, ten to a second.")] = 100,
+    frames: Annotated[int, typer.Option(help="How many frames follow the first, ten to a second.")] = 100,
     seed: Seed = None,
 ) -> None:
     """Animate the real animals beside a simulation of the fit."""

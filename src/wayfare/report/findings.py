@@ -28,8 +28,8 @@ _MEANINGS = {
 }
 _CONDITIONS = {
     "neighbours": "with more neighbours in the state {}",
-    "near": "near {}",
-    "distance": "farther from {}",
+    "near": "near animal {}",
+    "distance": "farther from animal {}",
     "distance_to": "farther from {}",
     "column": "at higher {}",
     "raster": "at higher {}",
@@ -161,7 +161,7 @@ def _individuals(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
             unusual = int(((own["q2.5"] > 0) | (own["q97.5"] < 0)).sum())
             yield f"In {_subject(name)}, {unusual:,} of {len(ids):,} clearly differ from the average."
         elif stem not in fit.effects and role(name) in _MEANINGS:
-            ends = [f"{estimate(own.iloc[i])} for {ids[i]}" for i in dict.fromkeys((low, high))]
+            ends = [f"{estimate(own.iloc[i])} for animal {ids[i]}" for i in dict.fromkeys((low, high))]
             yield f"Each animal has its own {name}: {'from ' * (low != high)}{' to '.join(ends)}."
 
 

@@ -27,7 +27,7 @@ _TRACES, _SPREADS = 4, 6  # how many pictures of each kind
 _MANY_FIXES = 300_000
 _LOW = 2.4  # inches
 _SURFACES = {
-    "potential": "Moving animals drift downhill, along the arrows. Walls push separately.",
+    "potential": "Moving animals drift downhill, along the arrows. Any push from walls is left out.",
     "motility": "Steps are longer where it is higher.",
 }
 

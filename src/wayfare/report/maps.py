@@ -16,7 +16,7 @@ from wayfare.report import canvas
 from wayfare.tracks.tracks import Tracks
 
 Animals = str | Sequence[str] | None
-_STEPS, _STRETCHES, _RESTS, _ARROWS, _CELLS = 5000, 100, 600, 40, 220
+_STEPS, _STRETCHES, _RESTS, _ARROWS, _CELLS = 5000, 100, 400, 40, 220
 
 
 def tracks(
@@ -49,7 +49,7 @@ def tracks(
     ends, width = np.stack([data.xy[moves], data.xy[moves + 1]], axis=1), 0.8 if len(moves) > 1000 else 1.1
     ax.add_collection(LineCollection(list(ends), colors=colours[code[moves]], lw=width, rasterized=True))
     x, y = data.xy[rests].T
-    ax.scatter(x, y, s=5, c=colours[code[rests]], lw=0, zorder=1.5, rasterized=True)
+    ax.scatter(x, y, s=5, c=colours[code[rests]], lw=0, zorder=2.5, rasterized=True)
     _arrows(ax, ends, colours[code[moves]])
     if len(key) <= len(canvas.PALETTE):
         canvas.legend(ax, key)
@@ -97,8 +97,8 @@ def _arrows(ax: Axes, ends: Array, colours: Array) -> None:
         pivot="mid",
         units="inches",
         scale=10 * nudge,
-        edgecolor="white",
-        lw=0.3,
+        edgecolor=canvas.INK,
+        lw=0.5,
         zorder=4,
         **heads,
     )

@@ -14,15 +14,21 @@ from wayfare.report.estimates import ranked
 from wayfare.report.maps import Animals, choose, density
 from wayfare.report.words import time_scale
 
-_FIXES = 20_000
+_FIXES, _OUTLINES = 20_000, 50
 _AREA, _CORE, _BOUND = {"lw": 1.6}, {"lw": 1.2, "ls": "--"}, {"lw": 0.7, "ls": ":"}
 
 
 def ranges(source: Ranges | Fit, animals: Animals = None, *, ax: Axes | None = None) -> Axes:
-    """Over the tracks: the 95% and 50% contours of `Ranges`, or the 95% circles of an independent walk."""
+    """Over the tracks: the 95% and 50% contours of `Ranges`, or the 95% circles of an independent walk.
+
+    Unless `animals` are named, at most 50 are drawn.
+    """
     canvas.require(source, (Ranges, Fit))
     data = source.tracks
     chosen, ax = choose(data, animals), canvas.axes(ax, canvas.map_height(data))
+    if animals is None and len(chosen) > _OUTLINES:
+        chosen = [i * len(chosen) // _OUTLINES for i in range(_OUTLINES)]
+        canvas.title(ax, f"{_OUTLINES} of {len(data.ids):,} animals")
     outlines = _circles(source) if isinstance(source, Fit) else _contours(source)
     key: dict[str, Any] = {data.ids[a]: canvas.PALETTE[i % len(canvas.PALETTE)] for i, a in enumerate(chosen)}
     fixes, starts = np.isin(data.animal, chosen), np.searchsorted(data.animal, np.arange(len(data.ids) + 1))
@@ -32,7 +38,7 @@ def ranges(source: Ranges | Fit, animals: Animals = None, *, ax: Axes | None = N
         if not many:
             path = data.xy[starts[animal] : starts[animal + 1]].T
             shade = colour if len(chosen) > 1 else canvas.GREY
-            ax.plot(*path, ".-", color=shade, lw=0.3, ms=2.5, mew=0, alpha=0.4, zorder=1, rasterized=True)
+            ax.plot(*path, ".-", color=shade, lw=0.3, ms=2.5, mew=0, alpha=0.6, zorder=1, rasterized=True)
         for style, shapes in outlines.values():
             if name in shapes and shapes[name].area:
                 ax.add_artist(canvas.outline(shapes[name], edgecolor=colour, zorder=2, **style))

@@ -50,6 +50,8 @@ def surface(fit: Fit, name: str, *, uncertainty: bool = False, ax: Axes | None =
     bar = ax.figure.colorbar(image, ax=ax, location="top", label=label, shrink=0.7, aspect=30, pad=0.03)
     if norm is LogNorm:
         canvas.plain_log(bar.ax.xaxis)
+    else:
+        bar.ax.locator_params(nbins=5)
     canvas.frame(ax, fit.tracks)
     return ax
 
