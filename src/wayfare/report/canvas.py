@@ -76,7 +76,7 @@ def legend(ax: Axes, entries: Mapping[str, Any]) -> None:
         labels,
         loc="lower right",
         bbox_to_anchor=(1, 1),
-        ncols=max(1, 56 // (max(map(len, labels)) + 5)),
+        ncols=max(1, 60 // (max(map(len, labels)) + 5)),
         frameon=False,
         fontsize="small",
         handlelength=1.3,

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from wayfare.errors import InputError, unknown
 from wayfare.fitting.result import Fit, describe
 from wayfare.report import canvas
-from wayfare.report.names import coefficients, split, term_of
+from wayfare.report.names import coefficients, is_social, split
 
 _NAMED = 30
 
@@ -47,7 +47,7 @@ def effects(fit: Fit, regression: str | None = None, *, ax: Axes | None = None) 
 
 def credible(table: pd.DataFrame) -> pd.Series:
     """Which rows of a summary are findings. A social term that has no null band is not one."""
-    social = np.array([bool((term := term_of(name)) and term.social) for name in table.index], bool)
+    social = np.array([is_social(name) for name in table.index], bool)
     beats = table["beats_null"].fillna(False).astype(bool) if "beats_null" in table else False
     return ((table["q2.5"] > 0) | (table["q97.5"] < 0)) & (beats | ~social)
 

@@ -9,7 +9,7 @@ from wayfare.analysis.checking import Check
 from wayfare.analysis.states import States
 from wayfare.fitting.result import Fit
 from wayfare.report.estimates import credible
-from wayfare.report.names import coefficients, distinct_surfaces, role, shared, split, term_of
+from wayfare.report.names import coefficients, distinct_surfaces, is_social, role, shared, split
 from wayfare.report.surfaces import heights, visited
 from wayfare.report.words import duration, estimate, figure, listed
 
@@ -84,7 +84,7 @@ def _effects(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
     names = [name for own in coefficients(fit).values() for name in own]
     bent = {name.rpartition("^")[0] + "]" for name in names if "^" in name and name[-2].isdigit()} & {*names}
     curved = [n for n in names if n in bent or n.rpartition("^")[0] + "]" in bent or "[time_of_day:" in n]
-    social = [name for name in names if (term := term_of(name)) and term.social]
+    social = [name for name in names if is_social(name)]
     clear = credible(table.loc[names])
     for name in (name for name in social if clear[name]):
         yield f"{_effect(fit, name, table.loc[name])} This beats its null band."

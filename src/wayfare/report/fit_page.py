@@ -17,7 +17,7 @@ from wayfare.report.checks import TRACE_HEIGHT
 from wayfare.report.estimates import ranked_height
 from wayfare.report.findings import findings, warning
 from wayfare.report.methods import extent, fit_methods
-from wayfare.report.names import coefficients, distinct_surfaces, role, shared, split
+from wayfare.report.names import coefficients, distinct_surfaces, is_social, role, shared, split
 from wayfare.report.page import Page, Picture, Section
 from wayfare.report.ranges import has_circles
 from wayfare.report.words import Table, figure, interval
@@ -130,7 +130,7 @@ def _effects(fit: Fit) -> Section:
             "A null band holds 95% of what a social term shows when the tracks are shifted in time, so that "
             "there can be no interaction. Trust a social effect only if it lies beyond its band."
         )
-    doubtful = {split(name)[1] for name in fit.nulls}
+    doubtful = {split(name)[1] for name in shared(fit) if is_social(name)}
     for name in (name for name in covariates(fit) if name != "animal"):
         caption = f"Switching against {name}, with 95% intervals and other terms at their mean effects."
         caption += " This is interaction only if its effect beats the null band." * (name in doubtful)

@@ -24,6 +24,10 @@ def term_of(name: str) -> type[Term] | None:
     return kind if kind and issubclass(kind, Term) and split(name)[0] != "leave" else None
 
 
+def is_social(name: str) -> bool:
+    return bool((term := term_of(name)) and term.social)
+
+
 def shared(fit: Fit) -> list[str]:
     """The scalar parameters that belong to no one animal."""
     own = {f"{stem}{animal}]" for stem in fit.per_animal for animal in fit.tracks.ids}
