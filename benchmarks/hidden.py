@@ -75,7 +75,7 @@ def growth(quick):
         tracemalloc.stop()
         fit, seconds = run(tracks, mode=True)
         markov = HMM.hidden_part.markov(fit.steps)
-        each = min(timed(partial(markov.value, markov.pack(fit.means)))[1] for _ in range(3))
+        each = min(timed(partial(markov.value, markov.pack(fit.centre)))[1] for _ in range(3))
         print(f"{len(tracks):,} fixes: mode {seconds:.2f} s, {peak:,.0f} MB; one pass {1e3 * each:.2f} ms")
 
 

@@ -54,7 +54,7 @@ def test_statistics_of_a_track_worked_by_hand():
 
 def test_a_right_colony_model_passes(small_fit):
     found = check(small_fit, replicates=39)
-    assert_white({"switching": found.residuals["switching"]})  # hard walls bend the others
+    assert_white(found.residuals)
     assert {"step", "turn", "switching"} == found.residuals.keys()
     errors = (found.statistics["observed"] - found.simulated.mean()) / found.simulated.std()
     assert errors.abs().max() < stats.t(38).isf(FALSE_ALARM / 40)
@@ -70,8 +70,8 @@ def test_residuals_of_right_models_are_white(walkers):
     assert_white(check(fit(CORRELATED, walkers), replicates=3).residuals)
     zeros = wf.simulate(HMM, herd.ALONE | {"state1.zero_mass": 0.3}, animals=3, seed=0)
     assert_white(check(fit(HMM, zeros, mode=True), replicates=3).residuals)
-    soft = colony.simulate("colony", seed=2, hard_walls=False, values={"motility[pace:3]": 0.2})
-    assert_white(check(fit(colony.model("colony"), soft, mode=True), replicates=3).residuals)
+    paced = colony.simulate("colony", seed=2, values={"motility[pace:3]": 0.2})
+    assert_white(check(fit(colony.model("colony"), paced, mode=True), replicates=3).residuals)
 
 
 def test_a_wrong_model_is_told_what_it_misses(walkers):
@@ -127,9 +127,9 @@ def test_the_future_does_not_reach_a_forecast(walkers):
 
 def test_hidden_and_observed_states_are_compared_on_one_measure(small, small_fit):
     hmm = fit(HMM, small, mode=True)
-    forecast = HMM.forecaster(hmm.steps)(hmm.means)
+    forecast = HMM.forecaster(hmm.steps)(hmm.centre)
     markov = HMM.hidden_part.markov(hmm.steps)
-    assert np.nansum(forecast) == pytest.approx(markov.value(markov.pack(hmm.means)))
+    assert np.nansum(forecast) == pytest.approx(markov.value(markov.pack(hmm.centre)))
     assert list(compare(hmm, small_fit)["verdict"].items()) == [("fit 2", "best"), ("fit 1", "worse")]
 
 

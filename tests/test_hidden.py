@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import FALSE_ALARM, assert_recovers, fit, markov_of
+from helpers import FALSE_ALARM, assert_agree, assert_recovers, fit, markov_of, moments
 from scipy import stats
 
 import wayfare as wf
@@ -130,6 +130,13 @@ def test_the_quick_look_is_labelled_and_close(tmp_path, tracks, fitted):
 def test_too_many_states_get_a_plain_message(tracks, states):
     with pytest.raises(wf.InputError, match=r"nearly (empty|identical).*--states 2"):
         fit(wf.preset("hmm", states=states), tracks)
+
+
+def test_one_state_is_the_movement_model_alone(tracks):
+    one, alone = fit(wf.preset("hmm", states=1), tracks), fit(wf.StepTurn(), tracks)
+    assert one.converged
+    assert_agree(moments(one.draws["state1.step_mean"]), moments(alone.draws["step_mean"]), 1)
+    assert len(wf.simulate(one, steps=5)) == 24
 
 
 def test_labels_pin_their_fixes_and_name_the_states(tracks):

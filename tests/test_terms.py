@@ -106,4 +106,4 @@ def test_terms_on_a_langevin_model_are_recovered():
     result = fit(model, tracks)
     assert_recovers(result, truth)
     (posterior,) = posteriors(result.model, tracks).values()
-    assert_gradient(posterior.likelihood, pack(posterior, result.means) + 0.01)
+    assert_gradient(posterior.likelihood, pack(posterior, result.centre) + 0.01)

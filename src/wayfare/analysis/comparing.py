@@ -101,7 +101,7 @@ def _forecast(fit: Fit, share: Array, ends: tuple[float, float], seed: int) -> A
     """Each step's log density between the `ends`, under a Laplace approximation to the steps before."""
     density = fit.model.forecaster(fit.steps)
     draws: dict[str, Quantity] = {}
-    means = {name: float(mean) for name, mean in fit.means.items() if not mean.ndim}
+    means = {name: float(mean) for name, mean in fit.centre.items() if not mean.ndim}
     for block in blocks_of(fit.model, fit.steps.restricted(share <= ends[0])):
         target = replace(block.target, posterior=block.target.posterior.started_at(means))
         draws |= approximate(target, np.random.SeedSequence(seed), 1, _DRAWS).named

@@ -44,7 +44,7 @@ def transition_curves(fit: Fit, against: str | None = None) -> pd.DataFrame:
         against = named[0]
     if (hidden := fit.model.hidden_part) and any(term.social for term in hidden.terms):
         markov = hidden.markov(fit.steps)
-        view = revealed(markov, best_path(markov, markov.pack(fit.means))).view
+        view = revealed(markov, best_path(markov, markov.pack(fit.centre))).view
     return pd.concat([_curves(switch, view, fit.pooled, against) for switch in switches], ignore_index=True)
 
 
@@ -79,13 +79,14 @@ def _curves(
 
 
 def _spread_over(values: Array | pd.Categorical) -> Index:
-    """Rows with each category, or with values spread evenly over their range."""
+    """Rows with each category, or with values spread evenly over their range, or its logarithm."""
     distinct, first = np.unique(
         values.codes if isinstance(values, pd.Categorical) else values, return_index=True
     )
     if isinstance(values, pd.Categorical) or len(distinct) <= _POINTS:
         return first
-    return first[np.unique(np.searchsorted(distinct, np.linspace(distinct[0], distinct[-1], _POINTS)))]
+    spacing = np.geomspace if 0 < 100 * distinct[0] < distinct[-1] else np.linspace
+    return first[np.unique(np.searchsorted(distinct, spacing(distinct[0], distinct[-1], _POINTS)))]
 
 
 def _design(covariate: Covariate, levels: Index) -> sparse.csr_array:

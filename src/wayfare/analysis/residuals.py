@@ -17,6 +17,7 @@ from wayfare.models.hidden.paths import forecast_states
 from wayfare.models.part import Moment, Rules
 from wayfare.models.scene import MOVE, REST, UNKNOWN
 from wayfare.models.steps import Steps
+from wayfare.space.paths import crosses
 
 _STEPS, _DRAWS, _LAGS = 6000, 199, 20
 _SMALL_GAP, _SMALL_CORRELATION = 0.02, 0.05  # too small to matter, however certain
@@ -80,7 +81,7 @@ def residuals(fit: Fit, steps: Steps, rng: np.random.Generator) -> dict[str, Res
     """For `step` lengths and `turn`s while moving, and for `switching` between rest and moving."""
     values = (
         dict.fromkeys((f"{stem}{animal}]" for stem in fit.effects for animal in steps.scene.ids), 0.0)
-        | fit.means
+        | fit.centre
     )
     rules = rules_at(fit.model, steps, values, rng)
     found: dict[str, Residuals] = {}
@@ -117,7 +118,10 @@ def _moving(
         moment = Moment(
             scene, steps.tracks.animal[own], steps.position(own - 1), steps.position(own - 2), last, effects
         )
-        flat[kinds == kind] = scene.to_complex(mover.step(moment, rng))
+        taken = mover.step(moment, rng)
+        if scene.arena:  # as in a simulation, no step crosses a wall
+            taken[crosses(moment.now, moment.now + taken, scene.arena.edges)] = np.nan
+        flat[kinds == kind] = scene.to_complex(taken)
     drawn, step = flat.reshape(-1, _DRAWS), steps.step(rows)
     turned = (step != 0) & (before != 0)
     turns = np.where(drawn == 0, np.nan, np.angle(drawn * before.conj()[:, None]))

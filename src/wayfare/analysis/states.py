@@ -91,7 +91,7 @@ def decode(fit: Fit, *, draws: int = 200, seed: int = 0) -> States:
     with threadpool_limits(1):
         if fit.model.hidden_part:
             markov = fit.model.hidden_part.markov(steps)
-            best = best_path(markov, markov.pack(fit.means))
+            best = best_path(markov, markov.pack(fit.centre))
             paths = draw_paths(markov, [markov.pack(draw) for draw in fit.some_draws(draws)], rng)
         for path, chance in paths:
             states, chances = timeline.states(path), chances + chance / draws

@@ -15,6 +15,7 @@ from wayfare.errors import unknown
 from wayfare.files import PathLike
 from wayfare.fitting.nulls import Null
 from wayfare.inference.diagnostics import MAX_SURFACE_R_HAT, Diagnostics
+from wayfare.inference.priors import LogNormal
 from wayfare.models.part import Model
 from wayfare.models.steps import Steps
 from wayfare.tracks.tracks import Tracks
@@ -67,8 +68,13 @@ class Fit:
         return {name: values.reshape(-1, *values.shape[2:]) for name, values in self.draws.items()}
 
     @property
-    def means(self) -> dict[str, Array]:
-        return {name: values.mean(axis=0) for name, values in self.pooled.items()}
+    def centre(self) -> dict[str, Array]:
+        """The posterior mean; of the logarithm for a scale, which may trade off against a surface of logs."""
+        scales = {name for name, prior in self.model.priors.items() if isinstance(prior, LogNormal)}
+        return {
+            name: np.exp(np.log(values).mean()) if name in scales else values.mean(axis=0)
+            for name, values in self.pooled.items()
+        }
 
     def some_draws(self, count: int) -> list[dict[str, Array]]:
         """Draws by name, spread evenly over the chains."""

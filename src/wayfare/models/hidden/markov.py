@@ -82,7 +82,9 @@ class Markov(Likelihood):
         zeros = [zero_mass(f"{name}.", share) for name in self.names if self.has_zeros]
         regressions = [self.regressors.parameters(name, _PRIOR_SD, -2.0) for name in self.changes]
         # Weights, to be divided by their sum. For two states, the share is then close to uniform.
-        initial = [Scalar(f"initial[{name}]", LogNormal(1, 1.3), 1.0, low=0) for name in self.names]
+        initial = [
+            Scalar(f"initial[{name}]", LogNormal(1, 1.3), 1.0, low=0) for name in self.names if self.changes
+        ]
         groups = [(own.scalars, own.fields) for own in self.emissions] + [
             (zeros, []),
             *regressions,
@@ -127,7 +129,7 @@ class Markov(Likelihood):
         """Without `merged` covariates that say otherwise, no animal has a neighbour in a hidden state."""
         design, level = merged or (self.design, self.level)
         matrices = logit.chances(logit.predictors(design, x[self.of_changes]), len(self.names))
-        initial = x[self._of_initial]
+        initial = x[self._of_initial] if self.changes else np.ones(1)
         return Trellis.of(
             self.log_densities(x), self.column, self.known, matrices, level, initial / initial.sum()
         )
@@ -141,8 +143,10 @@ class Markov(Likelihood):
         if self.has_zeros:
             zeros = expected.states.take(self.still, axis=1).sum(axis=1)
             parts.append((Binomial(zeros, weights.sum(axis=1)), self._of_zeros))
-        parts.append((logit.Logit(design, expected.transitions), self.of_changes))
-        return Sum([*parts, (logit.Shares(expected.starts), self._of_initial)])
+        if self.changes:
+            parts.append((logit.Logit(design, expected.transitions), self.of_changes))
+            parts.append((logit.Shares(expected.starts), self._of_initial))
+        return Sum(parts)
 
     def value(self, x: Array) -> float:
         return self.trellis(x).log_likelihood()
@@ -162,7 +166,9 @@ class Markov(Likelihood):
         return {name: matrix for own in each for name, matrix in own.items()}
 
     def derive(self, named: Mapping[str, Quantity]) -> dict[str, Quantity]:
-        weights = {key: named[key].draws for key in (f"initial[{name}]" for name in self.names)}
+        weights = {
+            key: named[key].draws for key in (f"initial[{name}]" for name in self.names if self.changes)
+        }
         found = {key: Quantity(weight / sum(weights.values())) for key, weight in weights.items()}
         return found | {name: value for own in self.emissions for name, value in own.derive(named).items()}
 

@@ -146,7 +146,7 @@ class _HiddenBlock(Block):
         markov = self.markov
         if not any(term.social for term in markov.evidence.terms):
             return steps
-        x = markov.pack({name: values.mean(axis=(0, 1)) for name, values in draws.items()})
+        x = markov.pack({name: np.median(values, axis=(0, 1)) for name, values in draws.items()})
         return revealed(markov, next(draw_paths(markov, [x], rng))[0])
 
     def score_tests(self, steps: Steps) -> list[tuple[ScoreTest, Posterior]]:
