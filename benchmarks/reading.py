@@ -81,7 +81,7 @@ def main():
                 options = write(kind, rows, path)
                 runs = [
                     [measure(library, small, path, options) for library in ("wayfare", "pandas")]
-                    for _ in range(1 if asked.quick else 3)
+                    for _ in range(1 if asked.quick else 5)
                 ]
                 ours, theirs = np.min(runs, axis=0)
                 assert ours[3] == theirs[3], "rows were lost"

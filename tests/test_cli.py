@@ -4,12 +4,13 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import shapely
 
 import wayfare as wf
-from reference import colony
+from reference import colony, herd
 from wayfare.cli import main
 from wayfare.fitting.demo import Demo
 
@@ -39,6 +40,42 @@ def run(tmp_path, monkeypatch, capsys, small):
         return stop.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+def test_a_walk_is_simulated_fitted_checked_and_compared(run):
+    values = "--set gamma=0.85 --set sigma=0.1 --set turn=-0.785"
+    assert run(f"simulate --model rotated {values} --steps 100 --seed 1 --out birds.csv")[0] == 0
+    assert run("fit birds.csv --model random --pooling partial --out plain.nc")[0] == 0
+    turn = json.loads(run("fit birds.csv --model rotated --seed 1 --out turning.nc --json")[1])["parameters"][
+        "turn"
+    ]
+    assert abs(turn["mean"] + 0.785) < 4 * turn["sd"]
+    assert "simulations are" in run("check plain.nc --replicates 5")[1]
+    found = json.loads(run("check turning.nc --replicates 5 --json")[1])["statistics"]["step_q50"]
+    assert found["low"] < found["median"] < found["high"]
+    assert run("compare plain.nc turning.nc")[1].splitlines()[1].startswith("turning.nc")
+    assert json.loads(run("compare plain.nc turning.nc --json")[1])["fits"]["plain.nc"]["verdict"] == "worse"
+    status, _, message = run("states plain.nc --out states.csv")
+    assert (status, "no transitions" in message) == (2, True)
+
+
+def test_hidden_states_are_fitted_and_written_beside_their_fixes(run):
+    tracks = wf.simulate(
+        wf.preset("hmm"), herd.ALONE, animals=2, steps=400, columns={"heat": range(401)}, seed=0
+    )
+    replace(tracks, ids=("=1+1", "b")).to_csv("elk.csv")
+    status, printed, _ = run(
+        "fit elk.csv --model hmm --covariate heat --covariate heat^2 --mode --out elk.nc"
+    )
+    assert (status, printed.startswith("LAPLACE")) == (0, True)
+    assert json.loads(run("summary elk.nc --json")[1])["max_loglik"] < 0
+    assert "stationary[state2]" in run("states elk.nc --out states.csv --against heat")[1]
+    header, first, *others = Path("states.csv").read_text().splitlines()
+    assert (header, first[:6], len(others)) == ("id,time,state,p_state1,p_state2", "'=1+1,", 801)
+    assert [row["state"] for row in json.loads(run("states elk.nc --json")[1])["bouts"]] == [
+        "state1",
+        "state2",
+    ]
 
 
 def test_fit_prints_saves_and_shows_progress(run):

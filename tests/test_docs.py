@@ -12,7 +12,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["walks.md", "states.md", "colony.md"])
+@pytest.mark.parametrize("page", ["walks.md", "states.md", "colony.md", "checks.md"])
 def test_the_python_example_runs(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     (example,), names = blocks(page, "python"), {}

@@ -42,7 +42,7 @@ HIDDEN = wf.Switching(
             "weibull", "wrapped-cauchy", terms={"step_mean": [wf.Time(spline=True, span=(0, 9))]}
         ),
     },
-    transitions=[wf.TimeOfDay(2), wf.Raster("cover", "cover.tif", degree=2)],
+    transitions=[wf.TimeOfDay(2), wf.Pace(3, scale=2), wf.Raster("cover", "cover.tif", degree=2)],
     between=[wf.DistanceTo("river", shape="LINESTRING (0 0, 1 1)", centre=3.5)],
     labels="seen",
 )
@@ -169,6 +169,17 @@ def test_a_fit_saved_in_format_1_still_opens():
     for name, heights in expected["surfaces"].items():
         assert saved.surface(name, expected["points"])["mean"].tolist() == pytest.approx(heights)
     assert len(wf.simulate(saved, steps=5, seed=0).ids) == len(saved.tracks.ids)
+
+
+@pytest.mark.parametrize("family", ["walk", "hmm", "colony"])
+def test_a_fit_saved_in_format_2_still_opens(family):
+    saved = wf.load(Path(__file__).parent / "saved" / f"format-2-{family}.nc")
+    expected = json.loads((Path(__file__).parent / "saved" / "format-2.json").read_bytes())[family]
+    assert saved.summary()["mean"].to_dict() == pytest.approx(expected["means"])
+    assert np.nansum(saved.model.forecaster(saved.steps)(saved.centre)) == pytest.approx(
+        expected["log_density"]
+    )
+    assert wf.simulate(saved, steps=5, seed=0).ids == saved.tracks.ids
 
 
 def test_a_damaged_foreign_or_newer_file_is_refused(tmp_path, small_fit):

@@ -69,3 +69,14 @@ def test_a_goat_herd_in_the_open(data):
     assert (len(tracks), tracks.dropped, tracks.unit) == (196_600, {"repeated time": 640}, "m")
     assert result.converged
     assert result.summary().loc["rest->move[neighbours:move]", "beats_null"]
+
+
+def test_ants_simulated_from_the_colony_preset_pass_for_the_real_ones(ants):
+    result = fit(wf.preset("colony", zones=True, focal="Que", radius=12), ants, mode=True)
+    table = wf.check(result, replicates=19, seed=0, progress=False).statistics
+    close = table.filter(regex="share_moving|bout_mean|step_q", axis=0)
+    assert len(close) == 7
+    assert close["median"].to_numpy() == pytest.approx(close["observed"].to_numpy(), rel=0.25)
+    shares = table.filter(like="occupancy", axis=0)
+    assert shares["median"].to_numpy() == pytest.approx(shares["observed"].to_numpy(), abs=0.05)
+    assert table.loc["zone_changes", "high"] > 144 / 1.5  # single simulations vary severalfold

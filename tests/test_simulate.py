@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+from helpers import FALSE_ALARM
+from scipy import stats
 
 import wayfare as wf
-from reference import colony, plain
+from reference import colony, loop, plain
 
 
 @pytest.mark.parametrize("values", [{}, {"wall_push": -3, "dof": 1, "motility": 20}])
@@ -77,3 +79,23 @@ def test_a_fit_is_simulated_in_another_arena(small_fit):
     tracks = wf.simulate(small_fit, {"leave[intercept]": -20}, arena=half, steps=50, seed=0)
     assert tracks.arena.polygon.equals(half)
     assert shapely.contains_xy(half, tracks.xy[tracks.inside]).all()
+
+
+def test_a_colony_behaves_as_in_a_plain_numpy_loop(small_fit):
+    values = small_fit.centre | {"motility[pace:3]": 0.3, "beta[pace:3]": -0.3, "move->rest[pace:1]": -0.3}
+    fixed = replace(small_fit, draws={name: np.asarray(value)[None, None] for name, value in values.items()})
+
+    def summaries(xy):
+        lengths = np.linalg.norm(np.diff(xy[50:], axis=0), axis=2)
+        moving = lengths[lengths > 0]
+        return [
+            np.isnan(lengths).mean(),
+            len(moving) / lengths.size,
+            *np.quantile(moving, [0.5, 0.9]),
+            np.nanmean(xy),
+        ]
+
+    ours = [plain.grid(wf.simulate(fixed, steps=300, seed=seed))[0].swapaxes(0, 1) for seed in range(100)]
+    theirs = [loop.simulate(fixed, values, 300, np.random.default_rng(seed)) for seed in range(25)]
+    tested = stats.ttest_ind(*([summaries(xy) for xy in runs] for runs in (ours, theirs)), equal_var=False)
+    assert tested.pvalue.min() > FALSE_ALARM / 5

@@ -35,7 +35,8 @@ def preset(name: str, **settings: Any) -> Model:
     return PRESETS[name](**settings)
 
 
-def _walk(style: str, /, *, pooling: Pooling | None = None) -> Walk:
+def _walk(style: str, /, *, pooling: Pooling | None = None, zones: bool = False) -> Walk:
+    """Zones serve only its checks."""
     return Walk(style, pooling=pooling)
 
 
