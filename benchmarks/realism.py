@@ -1,4 +1,4 @@
-"""Whether ants simulated from a fit pass for the real ones, in and out of sample; and how fast they are simulated.
+"""Whether simulated ants pass for the real ones, in and out of sample; and how fast they are simulated.
 
 python -m benchmarks.realism [--quick] [--model PRESET] [PART ...]
 """
@@ -23,7 +23,7 @@ def some(tracks, kept):
 
 
 def checks(model, tracks, quick):
-    """Out of sample, it is fitted to alternate ten-minute blocks, and simulates the others from their starts."""
+    """Out of sample, it is fitted to alternate ten-minute blocks, and simulates the others."""
     even, tables = tracks.time // 600 % 2 == 0, {}
     for name, seen, unseen in (("in", tracks, None), ("out", some(tracks, even), some(tracks, ~even))):
         fit = wf.fit(model, seen, seed=1, shifts=0, mode=quick, progress=False)
@@ -40,9 +40,7 @@ def speed(model, tracks, quick):
     with threadpool_limits(1):
         ours = [timed(partial(wf.simulate, fit, steps=steps, seed=seed))[1] for seed in range(6)][1:]
         _, theirs = timed(partial(loop.simulate, fit, fit.centre, steps, np.random.default_rng(0)))
-    print(
-        f"{steps:,} steps: {spread(ours)} s; a NumPy loop {theirs:.1f} s; ratio {theirs / np.median(ours):.0f}"
-    )
+    print(f"{steps:,} steps: {spread(ours)} s; NumPy {theirs:.1f} s; ratio {theirs / np.median(ours):.0f}")
 
 
 PARTS = {"checks": checks, "speed": speed}

@@ -35,8 +35,9 @@ _CONDITIONS = {
     "raster": "at higher {}",
     "dwell": "the longer a bout has lasted",
     "time": "as time goes on",
-    "pace": "after moving more over the last {} steps or so",
+    "pace": "after a faster recent pace (memory {})",
 }
+_CURVED = {"time_of_day": "the time of day", "dwell": "the time spent in a bout", "pace": "recent pace"}
 
 
 def warning(fit: Fit) -> str:
@@ -102,11 +103,8 @@ def _effects(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
         yield f"Weaker effects whose intervals exclude zero: {listed(rest)}."
     bends: dict[str, dict[str, None]] = {}
     for regression, label in (split(name) for name in curved if clear[name]):
-        covariate = (
-            "the time of day"
-            if label.startswith("time_of_day")
-            else label.split(":", 1)[-1].rsplit("^", 1)[0]
-        )
+        kind, _, name = label.rsplit("^", 1)[0].partition(":")
+        covariate = _CURVED.get(kind, name or kind)
         bends.setdefault(covariate, {})[_subject(regression)] = None
     for covariate, subjects in bends.items():
         yield f"Along a curve, {covariate} affects {listed(subjects)}."
