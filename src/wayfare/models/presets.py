@@ -90,12 +90,12 @@ def _colony(
     terms += _terms(focal, radius, through_walls, zones, covariates) + [Dwell(degree=3), Pace(1)] * (
         not paper
     )
-    surface = Surface(spacing, shared=states > 1)
-    move = Langevin(potential=surface, motility=surface)
+    move = Langevin(potential=Surface(spacing, shared=states > 1))
     if paper:
         move = replace(move, motility="zone" if zones else "constant", noise="gaussian")
-    elif states == 1:  # hidden kinds give slow and fast spells in another way
-        move = replace(move, terms={"motility": [Pace(3)], "beta": [Pace(3, degree=2)], "dof": [Pace(3)]})
+    elif states == 1:  # hidden kinds give slow and fast spells and places in another way
+        paced = {"motility": [Pace(3)], "beta": [Pace(3, degree=2)], "dof": [Pace(3)]}
+        move = replace(move, motility=Surface(spacing), terms=paced)
     names = [f"move{k + 1}" for k in range(states)] if states > 1 else ["move"]
     return Switching(
         states={"rest": Rest(rest_threshold), **dict.fromkeys(names, move)},

@@ -38,11 +38,13 @@ class Modulation:
         return np.array([-motility, persistence(phi, friction), inverse_dof * np.exp(-dof)])
 
     def per_step(self, by_level: Array) -> Array:
-        return by_level.take(self._level, axis=1)
+        return _spread(by_level, self._level)
 
     def per_level(self, by_step: Array) -> Array:
         """The sums of four rows."""
-        return _sums(by_step, self._level, self._levels).T
+        return (
+            _sums(by_step, self._level, self._levels).T if self._levels > 1 else by_step.sum(axis=1)[:, None]
+        )
 
     def pull_back(self, by_effects: Sequence[Array]) -> Array:
         return self._backward(np.concatenate(by_effects))
@@ -63,6 +65,15 @@ class Modulation:
                 )
             )
         return found
+
+
+@kernel
+def _spread(by_level: Array, level: Index) -> Array:
+    by_step = np.empty((3, len(level)))
+    for row in range(3):
+        for i in range(len(level)):
+            by_step[row, i] = by_level[row, level[i]]
+    return by_step
 
 
 @kernel
