@@ -1,6 +1,6 @@
 """One tick of a simulation, in the order of the likelihood: leave, else switch, then step."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from wayfare.models.scene import MOVE, REST, UNKNOWN
 from wayfare.models.simulation.timetable import GOES_ON, UNTRACKED
 from wayfare.space.paths import Obstacles, path_lengths
 from wayfare.space.polygons import clamp, depth_within
+
+_NEVER = -9.0  # a probit whose chance is 1e-19
 
 
 class Crowd(NamedTuple):
@@ -48,7 +50,7 @@ class World(NamedTuple):
 
 
 @inline
-def _place(crowd: Crowd, i: int, xy: Array, floor: Array, rests: float) -> None:
+def _place(crowd: Crowd, i: Any, xy: Array, floor: Array, rests: float) -> None:
     now = clamp(xy, floor)
     for axis in range(2):
         crowd.xy[i, axis] = crowd.now[i, axis] = crowd.before[i, axis] = now[0, axis]
@@ -60,8 +62,8 @@ def _place(crowd: Crowd, i: int, xy: Array, floor: Array, rests: float) -> None:
 @kernel
 def enter(crowd: Crowd, world: World, entry: Index, places: Array, first_states: Index) -> None:
     """Start and end bursts."""
-    for i in range(len(entry)):
-        crowd.tracked[i] = entry[i] != UNTRACKED
+    crowd.tracked[:] = entry != UNTRACKED
+    for i in np.flatnonzero(entry != GOES_ON):
         if entry[i] >= 0 and np.isfinite(places[entry[i], 0]):
             first = first_states[entry[i]]
             _place(
@@ -71,7 +73,7 @@ def enter(crowd: Crowd, world: World, entry: Index, places: Array, first_states:
                 world.floor,
                 0.5 if first == UNKNOWN else 1.0 * (first == REST),
             )
-        elif entry[i] != GOES_ON:
+        else:
             crowd.inside[i], crowd.state[i], crowd.kind[i] = False, UNKNOWN, UNKNOWN
 
 
@@ -79,7 +81,7 @@ def enter(crowd: Crowd, world: World, entry: Index, places: Array, first_states:
 def _next_kind(last: int, predictors: Array, i: int, initial: Array, rng: np.random.Generator) -> int:
     """The highest of the log odds plus Gumbel noise is a draw from a multinomial logit."""
     best, highest, kinds = 0, -np.inf, len(initial)
-    for kind in range(kinds if kinds > 1 else 0):
+    for kind in range(kinds):
         odds = np.log(initial[kind]) if last == UNKNOWN else 0.0
         if last != UNKNOWN and kind != last:
             odds = predictors[i, 2 + last * (kinds - 1) + kind - (kind > last)]
@@ -95,28 +97,37 @@ def decide(crowd: Crowd, world: World, predictors: Array, rng: np.random.Generat
     door, (walls, corners, between) = world.door, world.obstacles
     if door.slope:
         who = np.flatnonzero(crowd.moved)
-        crowd.to_door[who] = path_lengths(
-            door.place.repeat(len(who)).reshape(2, -1).T.copy(),
-            crowd.now[who],
-            walls,
-            corners,
-            between,
-            np.inf,
-        )
-    for i in range(len(crowd.xy)):
-        state, leaving = crowd.state[i], door.intercept + door.slope * crowd.to_door[i]
-        if not crowd.inside[i] or (leaving > -9 and rng.standard_normal() < leaving):
+        doors, reach = np.empty((len(who), 2)), (_NEVER - door.intercept) / door.slope
+        doors[:, 0], doors[:, 1] = door.place[0], door.place[1]
+        crowd.to_door[who] = path_lengths(doors, crowd.now[who], walls, corners, between, reach)
+    inside, last_state, last_kind, rests, to_door = (
+        crowd.inside,
+        crowd.state,
+        crowd.kind,
+        crowd.rests,
+        crowd.to_door,
+    )
+    next_state, next_kind, initial, switches = (
+        crowd.next_state,
+        crowd.next_kind,
+        world.initial,
+        world.switches,
+    )
+    intercept, slope = door.intercept, door.slope
+    for i in range(len(inside)):
+        state, leaving = last_state[i], intercept + slope * to_door[i]
+        if not inside[i] or (leaving > _NEVER and rng.standard_normal() < leaving):
             state = UNKNOWN
-        elif not world.switches:
-            state = MOVE if len(world.initial) else REST
+        elif not switches:
+            state = MOVE if len(initial) else REST
         elif state == UNKNOWN:
-            state = REST if rng.random() < crowd.rests[i] else MOVE
+            state = REST if rng.random() < rests[i] else MOVE
         elif rng.standard_normal() < predictors[i, state]:
             state = 1 - state
-        crowd.next_state[i] = state
-        crowd.next_kind[i] = (
-            _next_kind(crowd.kind[i], predictors, i, world.initial, rng) if state == MOVE else UNKNOWN
-        )
+        next_state[i], next_kind[i] = state, 0 if state == MOVE else UNKNOWN
+    for i in range(len(inside) if len(initial) > 1 else 0):
+        if next_state[i] == MOVE:
+            next_kind[i] = _next_kind(last_kind[i], predictors, i, initial, rng)
 
 
 @inline
@@ -134,30 +145,40 @@ def _arrival(door: Door, floor: Array, rng: np.random.Generator) -> Array:
 @kernel
 def move(crowd: Crowd, world: World, step: Array, rng: np.random.Generator) -> None:
     """Take the steps, and let animals return."""
-    xy, now, before, last_step = crowd.xy, crowd.now, crowd.before, crowd.last_step
+    xy, now, before, last_step, tracked, inside, moved, state, kind, dwell, _, _, next_state, next_kind = (
+        crowd
+    )
+    outside = np.flatnonzero(tracked & ~inside)
     for i in range(len(xy)):
-        state, was_outside = crowd.next_state[i], not crowd.inside[i]
-        crowd.moved[i] = step[i, 0] != 0 or step[i, 1] != 0
+        moved[i] = step[i, 0] != 0 or step[i, 1] != 0
         for axis in range(2):
-            before[i, axis], last_step[i, axis] = now[i, axis], step[i, axis] * (state == MOVE)
+            before[i, axis], last_step[i, axis] = now[i, axis], step[i, axis] * (next_state[i] == MOVE)
             xy[i, axis] += step[i, axis]
-        crowd.dwell[i] = crowd.dwell[i] + 1 if state == crowd.state[i] != UNKNOWN else 1
-        crowd.inside[i], crowd.state[i], crowd.kind[i] = state != UNKNOWN, state, crowd.next_kind[i]
-        if was_outside and crowd.tracked[i] and rng.random() < world.door.return_probability:
-            _place(crowd, i, _arrival(world.door, world.floor, rng), world.floor, world.door.rest_probability)
-    who = np.flatnonzero(crowd.moved)
+        dwell[i] = dwell[i] + 1 if next_state[i] == state[i] != UNKNOWN else 1
+        inside[i], state[i], kind[i] = next_state[i] != UNKNOWN, next_state[i], next_kind[i]
+    for animal in outside:
+        if rng.random() < world.door.return_probability:
+            _place(
+                crowd,
+                animal,
+                _arrival(world.door, world.floor, rng),
+                world.floor,
+                world.door.rest_probability,
+            )
+    who, hard = np.flatnonzero(moved), len(world.walls) > 0
     within = clamp(xy[who], world.floor)
     for k in range(len(who)):
         for axis in range(2):
             now[who[k], axis] = within[k, axis]
-            if len(world.walls):
+            if hard:
                 xy[who[k], axis] = within[k, axis]
 
 
 @kernel
 def record(crowd: Crowd, tick: int, path: Array, states: Index) -> None:
     """The positions at this tick, and the states of the steps that led to them."""
-    for i in range(len(crowd.xy)):
+    xy, inside, state, kind = crowd.xy, crowd.inside, crowd.state, crowd.kind
+    for i in range(len(xy)):
         for axis in range(2):
-            path[i, tick, axis] = crowd.xy[i, axis] if crowd.inside[i] else np.nan
-        states[i, tick - 1] = crowd.kind[i] + 1 if crowd.state[i] == MOVE else crowd.state[i]
+            path[tick, i, axis] = xy[i, axis] if inside[i] else np.nan
+        states[tick - 1, i] = kind[i] + 1 if state[i] == MOVE else state[i]

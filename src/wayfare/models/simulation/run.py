@@ -78,7 +78,7 @@ def run(
     others = Predictor([(term, own) for term, own in terms.items() if not term.has_sense], regressions)
     senses = Senses.of([(term, own) for term, own in terms.items() if term.has_sense], whole, regressions)
 
-    crowd, path, states = Crowd.of(n), np.empty((n, ticks, 2)), np.full((n, ticks), UNKNOWN, np.int8)
+    crowd, path, states = Crowd.of(n), np.empty((ticks, n, 2)), np.full((ticks, n), UNKNOWN, np.int8)
     crowd.now[:] = first_view(scene, timetable).spots
     entries = timetable.entry, np.ascontiguousarray(timetable.places), timetable.first_states
     if moves and all(isinstance(mover.step, Drift) for mover in moves) and not (rules.rest or others.active):
@@ -88,7 +88,7 @@ def run(
     else:
         view = partial(_view, scene, timetable, crowd)
         _python_loop(crowd, world, senses, movers, bounds, scene, others, view, entries, path, states, rng)
-    return path, states
+    return path.swapaxes(0, 1), states.T
 
 
 @kernel

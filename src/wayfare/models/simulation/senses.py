@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfare.arrays import Array, Index
+from wayfare.arrays import Array, Index, Mask
 from wayfare.compiling import kernel
 from wayfare.models.scene import UNKNOWN, View
 from wayfare.models.simulation.crowd import Crowd, World
@@ -21,6 +21,7 @@ class Senses(NamedTuple):
     sources: Array  # (sources, 6): the fields of that
     first: Index  # each source's level 0 in `effects`; the row before it is for where it is missing
     effects: Array  # (levels, regressions)
+    used: Mask  # (sources, regressions)
     scheduled: Index  # (scheduled sources, ticks, animals): their levels
     zones: Locator
     zone: Index  # each animal's, as last found
@@ -50,6 +51,7 @@ class Senses(NamedTuple):
             np.array(sources, float).reshape(-1, len(Sense._fields)),
             np.cumsum([len(table) for table in tables])[1::2].copy(),
             np.ascontiguousarray(np.vstack(tables)),
+            np.array([own.any(axis=1) for _, own in terms], bool).reshape(-1, regressions),
             np.array(scheduled, np.int32).reshape(-1, len(view) // animals, animals),
             view.scene.zone_locator,
             np.zeros(animals, np.int64),
@@ -60,7 +62,8 @@ class Senses(NamedTuple):
 @kernel
 def predict(crowd: Crowd, world: World, senses: Senses, tick: int) -> Array:
     """Shape (animals, regressions)."""
-    n, now, sources, effects = len(crowd.xy), crowd.now, senses.sources, senses.effects
+    sources, first, effects, used, scheduled, _, zone, memory = senses
+    n, now, last_step, last_state, dwell = len(crowd.xy), crowd.now, crowd.last_step, crowd.state, crowd.dwell
     total, level = np.zeros((n, effects.shape[1])), np.zeros(n, np.int64)
     counts: Index = np.empty((0, 0), np.int32)
     counted = -1.0, 0.0, 0.0
@@ -81,29 +84,29 @@ def predict(crowd: Crowd, world: World, senses: Senses, tick: int) -> Array:
             counted = radius, through_walls, hidden
         elif kind == NEAR:
             apart = path_lengths(now[np.full(n, which)], now, walls, corners, between, radius)
+            there = crowd.inside[which]
             for i in range(n):
-                level[i] = crowd.inside[which] and i != which and apart[i] < np.inf
+                level[i] = there and i != which and apart[i] < np.inf
         elif kind == PACE:
-            memory = senses.memory[source]
+            kept = sources[source, 5]
             for i in range(n):
-                length = np.sqrt(crowd.last_step[i, 0] ** 2 + crowd.last_step[i, 1] ** 2) / radius
-                memory[i, 0], memory[i, 1] = remembered(
-                    memory[i, 0], memory[i, 1], crowd.state[i], length, sources[source, 5]
-                )
-                level[i] = pace_level(memory[i, 0], memory[i, 1])
+                length = np.sqrt(last_step[i, 0] ** 2 + last_step[i, 1] ** 2) / radius
+                sums = remembered(memory[source, i, 0], memory[source, i, 1], last_state[i], length, kept)
+                memory[source, i, 0], memory[source, i, 1] = sums
+                level[i] = pace_level(*sums)
         elif kind == ZONE:
             who = np.flatnonzero(crowd.moved)
-            senses.zone[who] = locate(senses.zones, now[who])[0]
+            zone[who] = locate(senses.zones, now[who])[0]
         for i in range(n):
             if kind == SCHEDULED:
-                level[i] = senses.scheduled[which, tick, i]
+                level[i] = scheduled[which, tick, i]
             elif kind == NEIGHBOURS:
                 level[i] = counts[which, i]
             elif kind == DWELL:
-                level[i] = crowd.dwell[i] - 1
+                level[i] = dwell[i] - 1
             elif kind == ZONE:
-                level[i] = senses.zone[i]
-        for i in range(n):
-            for regression in range(effects.shape[1]):
-                total[i, regression] += effects[senses.first[source] + level[i], regression]
+                level[i] = zone[i]
+        for regression in range(effects.shape[1]):
+            for i in range(n if used[source, regression] else 0):
+                total[i, regression] += effects[np.uint64(first[source] + level[i]), regression]
     return total

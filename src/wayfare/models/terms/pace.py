@@ -72,7 +72,7 @@ def remembered(total: float, weight: float, state: int, length: float, kept: flo
 @inline
 def pace_level(total: float, weight: float) -> int:
     """With no step to go by, that of the scale."""
-    pace = np.log(total / weight + 1e-9) if weight else 0.0
+    pace = 0.0 if not weight else np.log(total / weight) if total > 1e-3 * weight else _LOWEST
     return int((min(max(pace, _LOWEST), _HIGHEST) - _LOWEST) * _PER_UNIT + 0.5)
 
 
