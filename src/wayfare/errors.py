@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import secrets
 from collections.abc import Iterable
 from numbers import Integral, Real
 
@@ -29,3 +30,11 @@ def require_positive(name: str, value: object, *, or_zero: bool = False) -> None
 def require_count(name: str, value: object, least: int) -> None:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
+
+
+def chosen_seed(seed: int | None) -> int:
+    """The one that was given, or else a random one to report."""
+    if seed is None:
+        return secrets.randbits(31)
+    require_count("seed", seed, 0)
+    return int(seed)

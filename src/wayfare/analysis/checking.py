@@ -1,6 +1,5 @@
 """Whether a fitted model describes the animals."""
 
-import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 
 from wayfare.analysis.residuals import Residuals, residuals
 from wayfare.analysis.statistics import statistics
-from wayfare.errors import InputError, require_count
+from wayfare.errors import InputError, chosen_seed, require_count
 from wayfare.fitting.result import Fit
 from wayfare.fitting.simulate import Replicas
 from wayfare.models.steps import Steps
@@ -66,15 +65,14 @@ def check(
     """
     require_count("replicates", replicates, 3)
     require_count("workers", workers or 1, 1)
-    require_count("seed", seed := secrets.randbits(31) if seed is None else seed, 0)
+    seed = chosen_seed(seed)
     steps = fit.steps if tracks is None else _in_the_fits_scene(fit, tracks)
     replicas, (first, *seeds) = Replicas(fit, steps), np.random.SeedSequence(seed).spawn(replicates + 1)
 
     def simulate(own: np.random.SeedSequence) -> tuple[dict[str, float], Tracks | None]:
         made = steps.like(replicas(np.random.default_rng(own)))
-        return {name: found.value for name, found in statistics(made).items()}, made.tracks if own is seeds[
-            0
-        ] else None
+        values = {name: found.value for name, found in statistics(made).items()}
+        return values, made.tracks if own is seeds[0] else None
 
     with showing(progress) as bars, pool(workers) as executor:
         forecasts, results = executor.submit(residuals, fit, steps, np.random.default_rng(first)), []
@@ -94,7 +92,7 @@ def check(
     table["ok"] = table["observed"].between(table["low"] - slack, table["high"] + slack)
     table["verdict"] = [_verdict(row) for row in table.itertuples()]
     assert results[0][1] is not None
-    return Check(table, simulated, found, results[0][1], int(seed))
+    return Check(table, simulated, found, results[0][1], seed)
 
 
 def _verdict(row: Any) -> str:
@@ -119,4 +117,6 @@ def _in_the_fits_scene(fit: Fit, tracks: Tracks) -> Steps:
         tracks = replace(tracks, xy=project(tracks.degrees, known.projection), projection=known.projection)
     tracks = replace(tracks, arena=known.arena, zones=known.zones, interval=fit.steps.scene.interval)
     steps = fit.steps.like(tracks)
-    return steps.like(replace(tracks, columns={**tracks.columns, **fit.model.looked_up(steps)}))
+    if looked_up := fit.model.looked_up(steps):
+        return steps.like(replace(tracks, columns={**tracks.columns, **looked_up}))
+    return steps

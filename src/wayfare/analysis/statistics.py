@@ -74,7 +74,7 @@ def _zones(steps: Steps) -> dict[str, Statistic]:
 
 
 def _spacing(steps: Steps) -> dict[str, Statistic]:
-    if steps.tracks.clock not in ("timestamps", "numbers"):
+    if not steps.tracks.timed:
         return {}
     nearest = steps.view.nearest(_MOMENTS)
     if not len(nearest):

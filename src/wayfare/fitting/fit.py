@@ -1,7 +1,6 @@
 """From a model and tracks to a `Fit`."""
 
 import math
-import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wayfare.errors import InputError, require_count, require_positive, unknown
+from wayfare.errors import InputError, chosen_seed, require_count, require_positive, unknown
 from wayfare.fitting.nulls import FEWEST_SHIFTS, time_shift_nulls
 from wayfare.fitting.result import Fit
 from wayfare.inference.priors import Prior
@@ -49,7 +48,7 @@ def fit(
     require_positive("max_seconds", max_seconds)
     require_count("shifts", shifts, FEWEST_SHIFTS * bool(shifts))
     require_count("workers", workers or 1, 1)
-    require_count("seed", seed := secrets.randbits(31) if seed is None else seed, 0)
+    seed = chosen_seed(seed)
     started = time.monotonic()
     with showing(progress) as bars, pool(workers) as executor:
         bars.show("Preparing the steps", 0, 1)
@@ -87,7 +86,7 @@ def fit(
     return Fit(
         model=model,
         tracks=steps.tracks,
-        seed=int(seed),
+        seed=seed,
         draws=by_name,
         diagnostics=pd.DataFrame(
             columns | {"unit": list(units.values())}, index=pd.Index(list(units), name="parameter")

@@ -68,7 +68,7 @@ def simulate(
         scene = _new_scene(model, animals or 10, walls, zones, box, 1.0 if interval is None else interval)
         start = _scatter(scene, len(scene.ids), rng)
     covariates |= {name: _table(name, column, len(start), steps) for name, column in (columns or {}).items()}
-    times = np.arange(steps + 1) * scene.interval + (like.time.min() if like and _timed(like) else 0.0)
+    times = np.arange(steps + 1) * scene.interval + (like.time.min() if like and like.timed else 0.0)
     timetable = Timetable.unbroken(start, times, covariates)
     rules = _rules(model, scene, timetable, Values(values or {}, drawn, rng), stride)
     if rules.start is not None and not like:
@@ -136,10 +136,6 @@ def _rules(model: Model, scene: Scene, timetable: Timetable, values: Values, str
             rules, moves=(Mover(lambda moment, rng: stride * rng.standard_normal(moment.now.shape)),)
         )
     return rules
-
-
-def _timed(tracks: Tracks) -> bool:
-    return tracks.clock in ("timestamps", "numbers")
 
 
 def _new_scene(
@@ -213,7 +209,7 @@ def _as_tracks(
         time=np.tile(times, len(path)),
         xy=path.reshape(-1, 2),
         columns=columns,
-        clock=like.clock if like and _timed(like) else "numbers",
+        clock=like.clock if like and like.timed else "numbers",
         arena=scene.arena,
         zones=scene.zones,
         outside=(like.outside if like else None) or (beyond if np.isnan(path).any() else None),

@@ -58,9 +58,10 @@ class Transitions(Model):
     def _regressions(self, steps: Steps) -> Iterator[tuple[str, list[Term], list[Covariate], Mask]]:
         """For starting and then stopping: the name, terms, covariates and fixes."""
         covariates = {term: term.covariate(steps.view) for term in (Intercept(), *self.terms)}
+        eligible = self._eligible(steps)
         for state in (REST, MOVE):
             terms = [term for term in (Intercept(), *self.terms) if state == MOVE or term.varies_at_rest]
-            fixes = self._eligible(steps) & (steps.state == state)
+            fixes = eligible & (steps.state == state)
             yield _name(steps.scene, state), terms, [covariates[term] for term in terms], fixes
 
     def blocks(self, steps: Steps) -> list[Block]:

@@ -106,9 +106,7 @@ def _pictures(
     for i in range(0, len(shown), math.ceil(len(shown) / (frames + 1))):
         agg.restore_region(background)  # type: ignore[no-untyped-call]
         elapsed = duration(shown[i] * fit.steps.scene.interval, real.time_unit)
-        clock.set_text(
-            canvas.literal(elapsed if real.clock in ("timestamps", "numbers") else f"step {shown[i]}")
-        )
+        clock.set_text(canvas.literal(elapsed if real.timed else f"step {shown[i]}"))
         for artist in (clock, *(artist for move in movers for artist in move(i))):
             figure.draw_artist(artist)
         yield Image.fromarray(np.asarray(agg.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
@@ -116,7 +114,7 @@ def _pictures(
 
 def _ticks(tracks: Tracks) -> Index:
     """Each fix's step on the shared clock; without one, its place in its own track."""
-    if tracks.clock in ("timestamps", "numbers"):
+    if tracks.timed:
         return tracks.schedule.tick - tracks.schedule.tick.min()
     return np.arange(len(tracks)) - np.searchsorted(tracks.animal, tracks.animal)
 

@@ -69,7 +69,7 @@ def findings(fit: Fit, table: pd.DataFrame, states: States | None, found: Check 
 
 def _budget(fit: Fit, states: States) -> Iterator[str]:
     unit, beat = fit.tracks.time_unit, fit.steps.scene.interval
-    steps = fit.tracks.clock not in ("timestamps", "numbers")
+    steps = not fit.tracks.timed
     parts = [
         f"{share:.0%} in {name} (in bouts of about "
         f"{f'{figure(bout / beat)} steps' if steps else duration(bout, unit)})"

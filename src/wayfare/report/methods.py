@@ -27,7 +27,7 @@ def extent(tracks: Tracks) -> str:
 
 
 def fit_methods(fit: Fit, found: Check | None) -> str:
-    tracks, timed = fit.tracks, fit.tracks.clock in ("timestamps", "numbers")
+    tracks, timed = fit.tracks, fit.tracks.timed
     pace = f"at intervals of {duration(fit.steps.scene.interval, tracks.time_unit)}"
     sentences = [
         f"We analysed {extent(tracks)}, {pace if timed else 'taken as consecutive steps'}.",

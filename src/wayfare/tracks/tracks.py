@@ -67,6 +67,11 @@ class Tracks:
         table = self.to_frame().to_html(max_rows=10, max_cols=12, index=False)
         return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
 
+    @property
+    def timed(self) -> bool:
+        """Whether each fix has a time of its own, and not only a date or a place in a row."""
+        return self.clock in ("timestamps", "numbers")
+
     @cached_property
     def inside(self) -> Mask:
         return ~np.isnan(self.xy[:, 0])

@@ -1,7 +1,6 @@
 """`home_ranges`: from tracks and options to one job per animal."""
 
 import hashlib
-import secrets
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -12,7 +11,7 @@ from wayfare.analysis.ranges.model import KINDS, Error, Fixes
 from wayfare.analysis.ranges.plane import Coordinates
 from wayfare.analysis.ranges.priors import chosen
 from wayfare.analysis.ranges.result import Ranges
-from wayfare.errors import InputError, require_count, require_positive, unknown
+from wayfare.errors import InputError, chosen_seed, require_count, require_positive, unknown
 from wayfare.inference.priors import Prior
 from wayfare.progress import showing
 from wayfare.tracks.tracks import UNSTATED_LENGTH, Tracks
@@ -57,7 +56,7 @@ def home_ranges(
         raise InputError("--dop scales location error. Give --error too: a standard deviation, or fit.")
     if workers is not None:
         require_count("workers", workers, 1)
-    require_count("seed", seed := secrets.randbits(31) if seed is None else seed, 0)
+    seed = chosen_seed(seed)
 
     own = chosen(priors or {}, error == "fit")
     coordinates, notes = Coordinates.of(tracks, crs), list(tracks.notes)
@@ -90,7 +89,7 @@ def home_ranges(
             bars.show("Home ranges", len(animals), len(jobs))
     if model is not None and model.lower() == "independent":
         notes.append("The independent model ignores autocorrelation, so its intervals may be far too narrow.")
-    return Ranges(tracks, animals, coordinates, time_unit, groups, int(seed), (*notes, *_caveats(animals)))
+    return Ranges(tracks, animals, coordinates, time_unit, groups, seed, (*notes, *_caveats(animals)))
 
 
 def _caveats(animals: Mapping[str, AnimalRange]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Transitions between hidden states: a multinomial logit from each, with staying as the base."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -14,6 +15,11 @@ from wayfare.inference.likelihood import Likelihood
 def pairs(states: int) -> list[tuple[int, int]]:
     """Each change of state has a regression, in this order."""
     return list(permutations(range(states), 2))
+
+
+def changes(names: Sequence[str]) -> list[str]:
+    """The regressions' names."""
+    return [f"{names[start]}->{names[end]}" for start, end in pairs(len(names))]
 
 
 def odds(predictors: Array, states: int) -> Array:

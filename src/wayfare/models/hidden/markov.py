@@ -43,7 +43,7 @@ class Markov(Likelihood):
     def __init__(self, states: Mapping[str, State], evidence: Evidence, slots: Slots) -> None:
         self.states, self.evidence, self.slots = states, evidence, slots
         self.names, steps = list(states), evidence.steps
-        self.changes = [f"{self.names[a]}->{self.names[b]}" for a, b in logit.pairs(len(states))]
+        self.changes = logit.changes(self.names)
         ours = np.array(
             [self.names.index(name) if name in states else -1 for name in (*steps.scene.kinds, "")]
         )

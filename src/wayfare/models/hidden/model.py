@@ -18,7 +18,7 @@ from wayfare.models.hidden import logit
 from wayfare.models.hidden.coupled import Herd, Paths, coupled_terms
 from wayfare.models.hidden.markov import Evidence, Markov
 from wayfare.models.hidden.paths import SETTLING, draw_paths, revealed
-from wayfare.models.hidden.search import highest_log_likelihood, search
+from wayfare.models.hidden.search import Summit, highest_log_likelihood, search
 from wayfare.models.hidden.slots import Slots
 from wayfare.models.part import Block, Forecaster, Model, Rules, Switch
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
@@ -43,8 +43,7 @@ class Hidden(Model, abstract=True):
 
     @property
     def _changes(self) -> list[str]:
-        names = list(self.states)
-        return [f"{names[start]}->{names[end]}" for start, end in logit.pairs(len(names))]
+        return logit.changes(list(self.states))
 
     def markov(self, steps: Steps) -> Markov:
         terms = [Intercept(), *self.terms]
@@ -128,19 +127,19 @@ class _HiddenBlock(Block):
 
     def started(self) -> Block:
         summits, posterior = search(self.markov), self.target.posterior
-        start, facts = summits[0].values, {}
+        best, facts = summits[0], {}
         if coupled_terms(self.markov):
-            rng, small = np.random.default_rng(0), summits[0].posterior
-            paths = Paths.start(Herd(self.markov), summits[0].x, rng)
+            rng = np.random.default_rng(0)
+            paths = Paths.start(Herd(self.markov), best.x, rng)
             for _ in range(SETTLING):  # stochastic EM
-                flat = FlatFields(paths, self.markov.size)
-                small = ascend(small.with_likelihood(flat), flat=0.3)[0]
-                start = {scalar.name: scalar.start for scalar in small.scalars}
-                paths = paths.redrawn(flat.padded(np.array(list(start.values()))), rng)
+                given = best.posterior.with_likelihood(FlatFields(paths, self.markov.size))
+                best = Summit(self.markov, *ascend(given, flat=0.3))
+                paths = paths.redrawn(best.x, rng)
             posterior = posterior.with_likelihood(paths)
         elif not self.markov.fields:
             facts["max_loglik"] = highest_log_likelihood(summits)
-        return replace(self, target=replace(self.target, posterior=posterior.started_at(start)), facts=facts)
+        target = replace(self.target, posterior=posterior.started_at(best.values))
+        return replace(self, target=target, facts=facts)
 
     def revealed(self, steps: Steps, draws: Mapping[str, Array], rng: np.random.Generator) -> Steps:
         markov = self.markov

@@ -42,9 +42,9 @@ def best_path(markov: Markov, x: Array) -> Index:
         herd = Herd(markov)
         paths = Paths(herd, path, herd.counts(path))
         for _ in range(100):
-            if np.array_equal(
-                path, path := (paths := paths.sweep(x, lambda trellis, _: trellis.best())).path
-            ):
+            before, paths = path, paths.sweep(x, lambda trellis, _: trellis.best())
+            path = paths.path
+            if np.array_equal(before, path):
                 break
     return path
 
