@@ -7,6 +7,7 @@ from scipy import optimize, stats
 import wayfare as wf
 from reference import colony, plain
 from wayfare.fitting.nulls import Null
+from wayfare.fitting.shifts import Shifts
 
 
 def wald_z(design, event, column):
@@ -24,7 +25,7 @@ def test_the_score_statistic_is_the_z_of_a_refit_with_only_that_term_shifted(col
     tracks = colony.simulate("colony-2017", seed=0, values={"leave[intercept]": -30})
     model = wf.Transitions(colony.model("colony-2017", through_walls=True).transitions)
     steps = model.steps(tracks)
-    block, shifted = model.blocks(steps)[0], steps.shifted(np.random.default_rng(0))
+    block, shifted = model.blocks(steps)[0], Shifts(steps).draw(np.random.default_rng(0))
     test = block.tests[column - 1]
 
     # Each animal keeps its own clock, and sees each other one at the difference of their shifts.
@@ -51,7 +52,7 @@ def test_tracks_are_shifted_within_their_own_animal_and_period():
     )
     steps = wf.Transitions().steps(wf.read(frame))
     for seed in range(5):
-        stand_in = steps.shifted(np.random.default_rng(seed)).stand_in
+        stand_in = Shifts(steps).draw(np.random.default_rng(seed)).stand_in
         for first, last in ((1, 50), (51, 80), (81, 130), (131, 160)):
             assert (
                 stand_in[first:last].tolist() == np.roll(range(first, last), first - stand_in[first]).tolist()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wayfare.arrays import Array
+from wayfare.fitting.shifts import Shifts
 from wayfare.models.part import Block
 from wayfare.models.scene import View
 from wayfare.models.steps import Steps
@@ -74,8 +75,8 @@ def time_shift_nulls(
             statistic(covariates[test.term]) for (test, _), statistic in zip(tests, statistics, strict=True)
         ]
 
-    scores = [score(steps.view)]
-    for shifted in executor.map(lambda seed: score(steps.shifted(np.random.default_rng(seed))), seeds):
+    scores, shifts = [score(steps.view)], Shifts(steps)
+    for shifted in executor.map(lambda seed: score(shifts.draw(np.random.default_rng(seed))), seeds):
         scores.append(shifted)
         progress.show(label, len(scores), total)
     nulls = [(test, Null(z[0], z[1:])) for (test, _), z in zip(tests, np.transpose(scores), strict=True)]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from wayfare.arrays import Array, Complex, Index, Mask, run_bounds, run_starts
+from wayfare.arrays import Array, Complex, Index, Mask, run_starts
 from wayfare.errors import InputError
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.space.locator import locate
@@ -159,21 +159,6 @@ class Steps:
         dwell = np.ones(len(elapsed), np.int64)
         dwell[rows] = clock - clock[starts][np.cumsum(starts) - 1] + 1
         return dwell
-
-    @cached_property
-    def _loops(self) -> tuple[Index, Index]:
-        """The rows present, and how many of them each animal has in each period."""
-        rows = self.view.present
-        return rows, np.diff(run_bounds(self.tracks.animal[rows], self.schedule.period[rows]))
-
-    def shifted(self, rng: np.random.Generator) -> View:
-        """A view in which each track is shifted circularly in time, by its own amount in each period."""
-        rows, count = self._loops
-        shift = rng.integers(count)
-        lengths, offsets = np.column_stack([count - shift, shift]), np.column_stack([shift, shift - count])
-        stand_in = np.arange(len(self.state))
-        stand_in[rows] = rows[np.arange(len(rows)) + offsets.ravel().repeat(lengths.ravel())]
-        return self.view.shifted(stand_in)
 
 
 def _box_round(xy: Array) -> shapely.Polygon:
