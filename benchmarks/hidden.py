@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 import wayfare as wf
 from benchmarks.measure import has_r, run_r, smallest_ess, spread, timed, use_one_core
 from reference import herd
-from wayfare.models.hidden.coupled import Herd, Paths
+from wayfare.models.hidden.coupled import Herd
 
 HMM = wf.preset("hmm")
 TRUTH = {
@@ -87,7 +87,7 @@ def sweeps(quick):
         tracks = wf.simulate(herd.MODEL, values, animals=animals, steps=300, box=(0, 0, side, side), seed=0)
         markov = herd.MODEL.hidden_part.markov(herd.MODEL.steps(tracks))
         x = markov.pack(values | {"initial[state1]": 1, "initial[state2]": 1})
-        paths = Paths.start(Herd(markov), x, rng)
+        paths = Herd(markov).start(x, rng)
         seconds, pairs = (
             min(timed(partial(paths.redrawn, x, rng))[1] for _ in range(5)),
             len(paths.herd.links.targets),

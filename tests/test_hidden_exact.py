@@ -9,7 +9,7 @@ from scipy import stats
 
 import wayfare as wf
 from reference import states as plain
-from wayfare.models.hidden.coupled import Herd, Paths
+from wayfare.models.hidden.coupled import Herd
 from wayfare.models.hidden.paths import best_path
 from wayfare.models.hidden.trellis import Trellis
 
@@ -169,7 +169,7 @@ def test_three_coupled_animals():
         return total
 
     (paths, weights), x = plain.every_path(weight, 2, 12), markov.pack(values)
-    group, drawn = Paths.start(Herd(markov), x, rng), []
+    group, drawn = Herd(markov).start(x, rng), []
     assert group.value(x) == pytest.approx(np.log(weight(group.path)))
     assert_gradient(group, x)
 

@@ -1,5 +1,4 @@
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +11,14 @@ import wayfare as wf
 from wayfare.inference.chain import Chain, Plan
 from wayfare.inference.cholesky import Envelope
 from wayfare.inference.diagnostics import Diagnostics, split_r_hat
-from wayfare.inference.laplace import find_mode
 from wayfare.inference.likelihood import Likelihood
 from wayfare.inference.parameters import Exchangeable, Funnel, Scalar
+from wayfare.inference.planning import first_plan
 from wayfare.inference.posterior import Posterior
 from wayfare.inference.priors import Prior, constrain, shape_table, unconstrain
 from wayfare.inference.sampling import Target, sample
 from wayfare.progress import Progress
+from wayfare.workers import pool
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Measured(Likelihood):
 def chain_draws(posterior, leaps, n):
     """Each kind of chain is run on purpose, whichever the plan would choose."""
     rng = np.random.default_rng(0)
-    plan = Plan.make(find_mode(posterior), rng)
+    plan = first_plan(posterior, rng)
     chain, draws = Chain(Plan(plan.mode, plan.hyper, leaps), rng), []
     with np.errstate(all="ignore"):
         for _ in range(n + 100):
@@ -175,10 +175,10 @@ def test_a_posterior_that_mixes_slowly_runs_longer_until_it_converges():
         Target(kind.__name__, Posterior(kind(np.zeros(201), np.ones(201)), scalars))
         for kind in (Measured, Misleading)
     ]
-    with ThreadPoolExecutor(1) as executor:
+    with pool(1) as executor:
         seeds, deadline = np.random.SeedSequence(0).spawn(2), time.monotonic() + 600
         easy, hard = sample(
-            targets, seeds, chains=4, draws=500, deadline=deadline, executor=executor, progress=Progress()
+            targets, seeds, chains=4, draws=500, deadline=deadline, workers=executor, progress=Progress()
         )
     assert easy.converged
     assert hard.converged

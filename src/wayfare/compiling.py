@@ -1,9 +1,13 @@
 """The decorators for compiled kernels, and the notice that they are compiling."""
 
+import multiprocessing
+import os
 import sys
+import tempfile
 import threading
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -22,7 +26,25 @@ def kernel(function: _Function) -> _Function:
     """
     if others := sorted(_files_called(function) - {function.__code__.co_filename}):
         function.__qualname__ += f"_{zlib.crc32(b''.join(Path(file).read_bytes() for file in others)):x}"
-    return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT:
+        _cache(compiled)
+    compiled.__reduce_ex__ = lambda protocol: function.__name__  # by name, so a worker uses its own cache
+    return cast(_Function, compiled)
+
+
+def _cache(compiled: Any) -> None:
+    """Where neither the package nor the home folder can be written, use a private temporary folder."""
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        with suppress(OSError, RuntimeError, AttributeError):  # then every run compiles
+            (folder := Path(tempfile.gettempdir(), f"wayfare-{os.getuid()}")).mkdir(0o700, exist_ok=True)
+            # The cache is code, so no one else may have put it there.
+            if (found := folder.lstat()).st_uid == os.getuid() and not found.st_mode & 0o077:
+                os.environ["NUMBA_CACHE_DIR"] = str(folder)
+                numba.core.config.reload_config()
+                compiled.enable_caching()
 
 
 def _files_called(function: Any) -> set[str]:
@@ -57,7 +79,7 @@ class _FirstCompile(event.Listener):  # type: ignore[misc]
 
     def on_start(self, compiling: Any) -> None:
         ours = compiling.data["dispatcher"].py_func.__module__.startswith("wayfare.")
-        if ours and self._once.acquire(blocking=False):
+        if ours and not multiprocessing.parent_process() and self._once.acquire(blocking=False):
             print("Compiling kernels for the first time; later runs skip this.", file=sys.stderr, flush=True)
 
     def on_end(self, compiling: Any) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from wayfare.models.steps import Steps
 from wayfare.progress import showing
 from wayfare.tracks.projection import project
 from wayfare.tracks.tracks import Tracks
-from wayfare.workers import pool
+from wayfare.workers import LIGHT_FIXES, Workers, pool
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,7 +57,7 @@ def check(
     *,
     replicates: int = 39,
     seed: int | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     progress: bool = True,
 ) -> Check:
     """Compare a fit's own tracks, or other `tracks` from the same place, with simulations of them.
@@ -64,22 +65,16 @@ def check(
     Each simulation has its own posterior draw, and starts every burst from its real start.
     """
     require_count("replicates", replicates, 3)
-    require_count("workers", workers or 1, 1)
     seed = chosen_seed(seed)
     steps = fit.steps if tracks is None else _in_the_fits_scene(fit, tracks)
     replicas, (first, *seeds) = Replicas(fit, steps), np.random.SeedSequence(seed).spawn(replicates + 1)
-
-    def simulate(own: np.random.SeedSequence) -> tuple[dict[str, float], Tracks | None]:
-        made = steps.like(replicas(np.random.default_rng(own)))
-        values = {name: found.value for name, found in statistics(made).items()}
-        return values, made.tracks if own is seeds[0] else None
-
+    light, results = len(steps.tracks) < LIGHT_FIXES, []
     with showing(progress) as bars, pool(workers) as executor:
-        forecasts, results = executor.submit(residuals, fit, steps, np.random.default_rng(first)), []
-        for result in executor.map(simulate, seeds):
+        forecasts = executor.map(partial(residuals, fit, steps), [np.random.default_rng(first)], light=light)
+        for result in executor.map(partial(_simulate, replicas, steps), enumerate(seeds), light=light):
             results.append(result)
             bars.show("Simulating", len(results), replicates)
-        observed, found = pd.DataFrame.from_dict(statistics(steps), orient="index"), forecasts.result()
+        observed, found = pd.DataFrame.from_dict(statistics(steps), orient="index"), next(forecasts)
     simulated = (
         pd.DataFrame([values for values, _ in results])
         .reindex(columns=observed.index)
@@ -93,6 +88,14 @@ def check(
     table["verdict"] = [_verdict(row) for row in table.itertuples()]
     assert results[0][1] is not None
     return Check(table, simulated, found, results[0][1], seed)
+
+
+def _simulate(
+    replicas: Replicas, steps: Steps, job: tuple[int, np.random.SeedSequence]
+) -> tuple[dict[str, float], Tracks | None]:
+    """One simulation's statistics, and the first one's tracks."""
+    made = steps.like(replicas(np.random.default_rng(job[1])))
+    return {name: found.value for name, found in statistics(made).items()}, None if job[0] else made.tracks
 
 
 def _verdict(row: Any) -> str:

@@ -15,7 +15,7 @@ from wayfare.fitting.result import Fit
 from wayfare.inference.posterior import Quantity
 from wayfare.inference.sampling import approximate
 from wayfare.progress import showing
-from wayfare.workers import pool
+from wayfare.workers import LIGHT_FIXES, Workers, pool
 
 _ORIGINS = (0.5, 0.75, 1.0)  # each stretch between two is forecast from all that came before
 _DRAWS = 20
@@ -25,7 +25,7 @@ def compare(
     fits: Sequence[Fit] | Mapping[str, Fit],
     *,
     seed: int = 0,
-    workers: int | None = None,
+    workers: Workers = None,
     progress: bool = True,
 ) -> pd.DataFrame:
     """A row per fit, best first, from one-step-ahead forecasts of the later half of the tracks.
@@ -44,7 +44,7 @@ def compare(
     jobs = [(fit, share, ends, seed) for fit in named.values() for ends in pairwise(_ORIGINS)]
     with showing(progress) as bars, pool(workers) as executor:
         found = []
-        for stretch in executor.map(lambda job: _forecast(*job), jobs):
+        for stretch in executor.map(lambda job: _forecast(*job), jobs, light=len(share) < LIGHT_FIXES):
             found.append(stretch)
             bars.show("Forecasting", len(found), len(jobs))
     scores = np.nansum(by_stretch := np.reshape(found, (len(named), -1, len(share))), axis=1)

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from wayfare.models.steps import Steps
 from wayfare.progress import showing
 from wayfare.tracks.describe import remarks
 from wayfare.tracks.tracks import Tracks
-from wayfare.workers import pool
+from wayfare.workers import Workers, pool
 
 
 def fit(
@@ -34,7 +33,7 @@ def fit(
     max_seconds: float = 900,
     shifts: int = 79,
     mode: bool = False,
-    workers: int | None = None,
+    workers: Workers = None,
     progress: bool = True,
 ) -> Fit:
     """Sample the posterior until it converges, or until `max_seconds` after the call.
@@ -47,13 +46,12 @@ def fit(
     require_count("draws", draws, max(1000, 16 * chains))
     require_positive("max_seconds", max_seconds)
     require_count("shifts", shifts, FEWEST_SHIFTS * bool(shifts))
-    require_count("workers", workers or 1, 1)
     seed = chosen_seed(seed)
     started = time.monotonic()
     with showing(progress) as bars, pool(workers) as executor:
         bars.show("Preparing the steps", 0, 1)
         model, steps, blocks = _prepare(model, tracks, priors)
-        blocks = list(executor.map(lambda block: block.started(), blocks))
+        blocks = [block.started() for block in blocks]
         bars.show("Preparing the steps", 1, 1)
         shifting, sampling, revealing = np.random.SeedSequence(seed).spawn(3)
         targets, seeds, each = (
@@ -62,7 +60,9 @@ def fit(
             math.ceil(draws / chains),
         )
         if mode:
-            samples = list(executor.map(partial(approximate, chains=chains, draws=each), targets, seeds))
+            samples = list(
+                executor.map(lambda job: approximate(*job, chains, each), zip(targets, seeds, strict=True))
+            )
         else:
             samples = sample(
                 targets,
@@ -70,7 +70,7 @@ def fit(
                 chains=chains,
                 draws=each,
                 deadline=started + max_seconds,
-                executor=executor,
+                workers=executor,
                 progress=bars,
             )
         named = {name: quantity for result in samples for name, quantity in result.named.items()}

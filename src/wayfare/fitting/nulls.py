@@ -1,7 +1,6 @@
 """Time-shift null bands: what each social term would show if the animals did not interact."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,7 @@ from wayfare.models.part import Block
 from wayfare.models.scene import View
 from wayfare.models.steps import Steps
 from wayfare.progress import Progress
+from wayfare.workers import Pool
 
 FEWEST_SHIFTS = 39  # with fewer, no band can hold 95%
 
@@ -58,7 +58,7 @@ def time_shift_nulls(
     steps: Steps,
     draws: Mapping[str, Array],
     seeds: Sequence[np.random.SeedSequence],
-    executor: Executor,
+    executor: Pool,
     progress: Progress,
 ) -> dict[str, Null]:
     """One shift per seed. Only the term under test sees it; the others stay as observed."""

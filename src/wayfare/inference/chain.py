@@ -8,14 +8,13 @@ cannot be summed out are drawn afresh between moves.
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from wayfare.arrays import Array
 from wayfare.inference import nuts
-from wayfare.inference.laplace import Conditional, Laplace
+from wayfare.inference.laplace import Conditional
 
 _LEAPS_PER_GLIDE = 40
 
@@ -60,62 +59,6 @@ class Plan:
     leaps: bool = False
     step: float = 0.5
 
-    @classmethod
-    @np.errstate(all="ignore")
-    def at(cls, mode: Conditional, rng: np.random.Generator) -> "Plan":
-        nudges = 0.1 * np.eye(len(mode.psi))
-        falls = [
-            sum(mode.log_evidence - mode.laplace.given(mode.psi + side * by).log_evidence for side in (1, -1))
-            for by in nudges
-        ]
-        widths = 0.1 / np.sqrt(np.fmax(falls, 0.04))  # from the curvature, and at most 0.5
-        return cls(mode, _match_evidence(mode.laplace, StudentT(mode.psi, np.diag(widths), 5), rng))
-
-    @classmethod
-    @np.errstate(all="ignore")
-    def make(cls, mode: Conditional, rng: np.random.Generator) -> "Plan":
-        """A plan with leaps, if the approximation is close enough."""
-        plan = cls.at(mode, rng)
-        if mode.posterior.likelihood.latent:
-            return plan
-        misfits: list[float] = []
-        for _ in range(8):
-            misfits += [leap.misfit for leap in plan.propose(16, rng)]
-            weights = softmax(np.nan_to_num(misfits, nan=-np.inf, neginf=-np.inf))
-            if not weights @ weights < (1.5 if mode.posterior.fields else 2.2) / len(
-                weights
-            ):  # importance weights too uneven
-                return plan
-        return replace(plan, leaps=True)
-
-    @np.errstate(all="ignore")
-    def refined(self, rng: np.random.Generator) -> "Plan":
-        """A plan without leaps, expanded round the draws of a short chain instead of the mode."""
-        pilot, points = Chain(replace(self, leaps=False), rng), []
-        for _ in range(50):
-            pilot.advance()
-            points.append(pilot.z)
-        laplace = Laplace(pilot.given.posterior, pilot.given.psi, *points[18:])
-        hyper = _match_evidence(laplace, self.hyper, rng)
-        plan = Plan(laplace.given(hyper.mean), hyper, step=pilot.step)
-        return plan if laplace.posterior.fields or len(laplace.centre) > 200 else plan._widened(150, rng)
-
-    def _widened(self, iterations: int, rng: np.random.Generator) -> "Plan":
-        """Stretched wherever a chain spreads farther than chance allows: curvature misses long tails."""
-        pilot, white = Chain(self, rng), []
-        for _ in range(iterations):
-            pilot.advance()
-            white.append(pilot.u)
-        spreads, axes = np.linalg.eigh(np.atleast_2d(np.cov(white, rowvar=False)))
-        wide = spreads > (1 + math.sqrt(3 * len(spreads) / iterations)) ** 2
-        if not wide.any():
-            return replace(self, step=pilot.step)
-        laplace = self.mode.laplace.widened(
-            self.mode.position(np.mean(white, axis=0)), axes.T[wide], spreads[wide] ** 0.5
-        )
-        plan = Plan(laplace.given(self.mode.psi), self.hyper, step=pilot.step)
-        return plan._widened(2 * iterations, rng) if iterations < 600 and spreads[-1] > 4 else plan
-
     def propose(self, count: int, rng: np.random.Generator) -> list["Leap"]:
         """Independent draws from the approximation, with heavier tails. They are evaluated together."""
         mode, white = self.mode, _white_t((count, self.mode.posterior.size), self._dof, rng)
@@ -138,39 +81,46 @@ class Plan:
         return _LEAPS_PER_GLIDE if self.leaps else 100
 
 
-def _match_evidence(laplace: Laplace, proposal: StudentT, rng: np.random.Generator) -> StudentT:
-    """Fit a proposal to psi's approximate posterior, by rounds of importance sampling."""
-    psi = proposal.mean
-    for _ in range(8 if len(psi) else 0):
-        draws = np.array([proposal.draw(rng) for _ in range(40 * len(psi))])
-        log_weights = [laplace.given(draw).log_evidence - proposal.log_density(draw) for draw in draws]
-        weights = softmax(np.where(np.isfinite(log_weights), log_weights, -np.inf))
-        effective, mean = 1 / (weights @ weights), weights @ draws
-        trust = effective / (effective + len(psi))
-        spread = trust * ((draws - mean).T * weights) @ (draws - mean)
-        spread += (1 - trust) * 0.5 * proposal.root @ proposal.root.T
-        proposal = StudentT(mean, np.linalg.cholesky(0.85 * spread), 7)
-        if effective > 0.5 * len(draws):
-            break
-    return proposal
+class Pause(NamedTuple):
+    """Where a chain stands, without its plan, so that it is small to send."""
+
+    rng: np.random.Generator
+    step: float
+    iterations: int = 0
+    divergences: int = 0
+    point: tuple[Array, Array, Array, float] | None = None  # psi, u, z and the log density, once it has begun
+    drawn: Any = None  # the latent variables
 
 
 class Chain:
-    """A chain's state. It starts at a draw from the heavy-tailed proposal."""
+    """It starts at a draw from the heavy-tailed proposal, or where it paused."""
 
     given: Conditional
     u: Array
     z: Array
     value: float
 
-    def __init__(self, plan: Plan, rng: np.random.Generator) -> None:
-        self.plan, self.rng = plan, rng
-        self.iterations = self.divergences = 0
-        self.step = plan.step
+    def __init__(self, plan: Plan, start: np.random.Generator | Pause) -> None:
+        pause = start if isinstance(start, Pause) else Pause(start, plan.step)
+        self.plan, (self.rng, self.step, self.iterations, self.divergences, point, drawn) = plan, pause
         self._leaps: list[Leap] = []
+        if point:
+            psi, self.u, self.z, self.value = point
+            posterior = plan.mode.posterior.with_likelihood(plan.mode.posterior.likelihood.given_drawn(drawn))
+            self.given = replace(plan.mode.laplace.given(psi), posterior=posterior)
+            return
         self._move_to(plan.mode, np.zeros(plan.mode.posterior.size), -math.inf)
         with np.errstate(all="ignore"):
             any(self._leap() for _ in range(100))
+
+    @property
+    def can_pause(self) -> bool:
+        """Whether it would go on afterwards just as it would now."""
+        return not self._leaps
+
+    def pause(self) -> Pause:
+        point, drawn = (self.given.psi, self.u, self.z, self.value), self.given.posterior.likelihood.drawn
+        return Pause(self.rng, self.step, self.iterations, self.divergences, point, drawn)
 
     def draw(self) -> Array:
         return self.given.posterior.natural(self.z, self.given.psi)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -33,6 +34,14 @@ class Likelihood(ABC):
 
     def redrawn(self, x: Array, rng: np.random.Generator) -> "Likelihood":
         """After a move of the latent variables that leaves their distribution given x unchanged."""
+        return self
+
+    @property
+    def drawn(self) -> Any:
+        """The latent variables, without the data, so that they are small to send."""
+        return None
+
+    def given_drawn(self, drawn: Any) -> "Likelihood":
         return self
 
 

@@ -1,29 +1,28 @@
 """Running chains on independent posteriors until each converges or time runs out."""
 
 import math
-import threading
 import time
 import timeit
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
-from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from wayfare.arrays import Array
 from wayfare.errors import InputError
-from wayfare.inference.chain import Chain, Plan
+from wayfare.inference.chain import Chain, Pause, Plan
 from wayfare.inference.diagnostics import MAX_SURFACE_R_HAT, Diagnostics, split_r_hat
 from wayfare.inference.laplace import find_mode
+from wayfare.inference.planning import Planner, plan_at
 from wayfare.inference.posterior import Posterior, Quantity
 from wayfare.progress import Progress
+from wayfare.workers import Pool, side_by_side
 
 Derive = Callable[[Mapping[str, Quantity]], dict[str, Quantity]]
-_TURN_SECONDS = 0.25  # how long a chain runs before the others get a turn
-# A gradient quicker than this is mostly Python, and threads that share the interpreter only slow each other.
-_QUICK_SECONDS, _INTERPRETER = 6e-4, threading.Lock()
+_QUICK_SECONDS = 6e-4
 _FEWEST_DRAWS = 8  # per chain, even after the deadline
 
 
@@ -70,32 +69,20 @@ def sample(
     chains: int,
     draws: int,
     deadline: float,
-    executor: Executor,
+    workers: Pool,
     progress: Progress,
 ) -> list[Sample]:
     """`draws` per chain from each target, or fewer if `time.monotonic()` passes `deadline`.
 
     A target that mixes slowly runs for longer and is thinned, so it costs the others nothing.
     """
-    runs = []
-    progress.show("Finding modes", 0, len(targets))
-    for run in executor.map(lambda target, seed: _Run(target, seed, chains, draws, deadline), targets, seeds):
-        runs.append(run)
-        progress.show("Finding modes", len(runs), len(targets))
-
-    active = list(runs)
-    while active:
-        for turn in [executor.submit(run.advance, i) for run in active for i in range(chains)]:
-            turn.result()
-        for run in active:
-            progress.show(f"Sampling {run.target.label}", *run.progress())
-        if time.monotonic() > deadline and min(run.kept for run in active) >= _FEWEST_DRAWS:
-            break
-        active = [
-            run for run, done in zip(active, executor.map(_Run.review, active), strict=True) if not done
-        ]
+    runs = [_Run(target, draws, deadline, workers, progress) for target in targets]
+    found = list(side_by_side(lambda pair: pair[0].complete(pair[1], chains), zip(runs, seeds, strict=True)))
     common = min(draws, *(run.kept for run in runs))
-    return [run.result if run.result and common == draws else run.summarise(common) for run in runs]
+    return [
+        result if result and common == draws else run.summarise(common)
+        for run, result in zip(runs, found, strict=True)
+    ]
 
 
 def approximate(target: Target, seed: np.random.SeedSequence, chains: int, draws: int) -> Sample:
@@ -105,7 +92,7 @@ def approximate(target: Target, seed: np.random.SeedSequence, chains: int, draws
         raise InputError(
             f"Coupled {target.label} cannot be summed out, so there is no mode to stop at. Sample them."
         )
-    plan = Plan.at(find_mode(posterior), rng)
+    plan = plan_at(find_mode(posterior), rng)
     found = []
     for i in range(chains * draws):
         if i % max(chains * draws // 100, 1) == 0:
@@ -119,66 +106,94 @@ def _numbers(named: Mapping[str, Quantity]) -> Array:
     return np.stack([quantity.draws for quantity in named.values() if quantity.draws.ndim == 2], axis=-1)
 
 
+class _Turn(NamedTuple):
+    """A chain's leave to run on."""
+
+    start: Pause
+    draws: int  # it stops when it has this many more,
+    seconds: float  # or after this long
+    thin: int
+    late: bool  # whether warm-up is given up
+
+
+@np.errstate(all="ignore")  # proposals may overflow, and are then rejected
+def _take_turn(plan: Plan, turn: _Turn) -> tuple[Pause, list[Array]]:
+    ends, chain, drawn = time.monotonic() + turn.seconds, Chain(plan, turn.start), []
+    while True:
+        chain.advance()
+        sampled = chain.iterations - plan.warm_up
+        if turn.late or (sampled > 0 and sampled % turn.thin == 0):
+            drawn.append(chain.draw())
+        if len(drawn) == turn.draws or (time.monotonic() > ends and chain.can_pause):
+            return chain.pause(), drawn
+
+
+def is_light(posterior: Posterior) -> bool:
+    """Whether its gradient is so quick that most of the time goes to Python."""
+    z = posterior.start()[0]
+    with np.errstate(all="ignore"):
+        return (
+            min(timeit.repeat(lambda: posterior(z), timer=time.thread_time, repeat=3, number=1))
+            < _QUICK_SECONDS
+        )
+
+
 class _Run:
-    """The chains of one target, and what they have drawn."""
+    """The chains of one target, and what they have drawn. It only directs: workers do the work."""
 
     def __init__(
-        self, target: Target, seed: np.random.SeedSequence, chains: int, draws: int, deadline: float
+        self, target: Target, draws: int, deadline: float, workers: Pool, progress: Progress
     ) -> None:
-        self._planning, *self._streams = map(np.random.default_rng, seed.spawn(chains + 1))
         self.target, self.draws, self.deadline = target, draws, deadline
-        self.result: Sample | None = None
-        plan = Plan.make(find_mode(target.posterior), self._planning)
-        seconds = min(timeit.repeat(lambda: plan.mode.at(plan.mode.laplace.centre), number=1))
-        self._turn = (
-            _INTERPRETER
-            if seconds < _QUICK_SECONDS and not target.posterior.likelihood.latent
-            else nullcontext()
-        )
-        self._start(plan if plan.leaps or time.monotonic() > deadline else plan.refined(self._planning))
+        self.workers, self.progress, self.began = workers, progress, time.monotonic()
 
-    def _start(self, plan: Plan) -> None:
-        self.plan, self.goal, self.thin = plan, self.draws, 1
-        self.chains = [Chain(plan, rng) for rng in self._streams]
-        self.history: list[list[Array]] = [[] for _ in self.chains]
+    def complete(self, seed: np.random.SeedSequence, chains: int) -> Sample | None:
+        """The sample once it has converged, or none if time runs out."""
+        label, (planning, *streams) = f"Sampling {self.target.label}", seed.spawn(chains + 1)
+        self.progress.show(label, 0, 1)
+        self.light = is_light(self.target.posterior)
+        planner = Planner(np.random.default_rng(planning), self.workers, self.light)
+        plan = planner.first(self.target.posterior)
+        self._start(plan if plan.leaps or self._late else planner.refined(plan), streams)
+        while True:
+            list(side_by_side(partial(self._run_chain, label), range(chains)))
+            if self.kept < self.goal:
+                return None
+            if self._promising() and (result := self.summarise(self.draws)).converged:
+                return result
+            if self._late:
+                return None
+            if self.plan.leaps and self.goal > self.draws:  # the approximation was worse than it looked
+                self._start(planner.refined(self.plan), seed.spawn(chains))
+                continue
+            if self.goal == 2 * self.draws:
+                self.history = [history[1::2] for history in self.history]
+                self.goal, self.thin = self.draws, 2 * self.thin
+            self.goal = min(self.goal + (self.draws + 1) // 2, 2 * self.draws)
+
+    def _start(self, plan: Plan, seeds: Sequence[np.random.SeedSequence]) -> None:
+        self.plan, self.goal, self.thin, self._take_turn = plan, self.draws, 1, partial(_take_turn, plan)
+        self.pauses = [Pause(np.random.default_rng(seed), plan.step) for seed in seeds]
+        self.history: list[list[Array]] = [[] for _ in seeds]
 
     @property
     def kept(self) -> int:
         return min(map(len, self.history))
 
-    def progress(self) -> tuple[int, int]:
-        total = (self.plan.warm_up + self.goal * self.thin) * len(self.chains)
-        return sum(chain.iterations for chain in self.chains), total
+    @property
+    def _late(self) -> bool:
+        return time.monotonic() > self.deadline
 
-    def advance(self, i: int) -> None:
-        with self._turn, np.errstate(all="ignore"):  # proposals may overflow, and are then rejected
-            self._advance(self.chains[i], self.history[i])
-
-    def _advance(self, chain: Chain, history: list[Array]) -> None:
-        turn_ends = time.monotonic() + _TURN_SECONDS
-        while len(history) < self.goal and (now := time.monotonic()) < turn_ends:
-            if now > self.deadline and len(history) >= _FEWEST_DRAWS:
-                return
-            chain.advance()
-            sampled = chain.iterations - self.plan.warm_up
-            if (sampled > 0 or now > self.deadline) and sampled % self.thin == 0:
-                history.append(chain.draw())
-
-    def review(self) -> bool:
-        """Whether the run is done. If it has met its goal without converging, the goal moves on."""
-        if self.kept < self.goal:
-            return False
-        if self._promising() and (result := self.summarise(self.draws)).converged:
-            self.result = result
-            return True
-        if self.plan.leaps and self.goal > self.draws:  # the approximation was worse than it looked
-            self._start(self.plan.refined(self._planning))
-            return False
-        if self.goal == 2 * self.draws:
-            self.history = [history[1::2] for history in self.history]
-            self.goal, self.thin = self.draws, 2 * self.thin
-        self.goal = min(self.goal + (self.draws + 1) // 2, 2 * self.draws)
-        return False
+    def _run_chain(self, label: str, i: int) -> None:
+        """Turns grow longer with the run, so that less of it goes on handing them out."""
+        history = self.history[i]
+        while (wanted := (_FEWEST_DRAWS if (late := self._late) else self.goal) - len(history)) > 0:
+            seconds = min(max(0.05 * (time.monotonic() - self.began), 0.25), 2)
+            turn = _Turn(self.pauses[i], wanted, seconds, self.thin, late)
+            self.pauses[i], drawn = self.workers.run(self._take_turn, turn, light=self.light)
+            history += drawn
+            total = (self.plan.warm_up + self.goal * self.thin) * len(self.pauses)
+            self.progress.show(label, sum(pause.iterations for pause in self.pauses), total)
 
     def _thinned(self, count: int) -> Array:
         chosen = np.arange(count) * self.kept // count
@@ -195,6 +210,6 @@ class _Run:
             heights = np.array([(matrix @ chain[:, posterior.places[name]].T).T for chain in draws])
             surfaces[name] = float(split_r_hat(heights).max())
         named = self.target.report(draws)
-        iterations = sum(chain.iterations for chain in self.chains)
-        divergences = sum(chain.divergences for chain in self.chains)
+        iterations = sum(chain.iterations for chain in self.pauses)
+        divergences = sum(chain.divergences for chain in self.pauses)
         return Sample(draws, named, Diagnostics.of(_numbers(named)), surfaces, iterations, divergences)

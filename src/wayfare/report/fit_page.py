@@ -1,7 +1,7 @@
 """What the report of a fit shows."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from wayfare.report.page import Page, Picture, Section
 from wayfare.report.ranges import has_circles
 from wayfare.report.words import Table, figure, interval
 from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME
+from wayfare.workers import Pool, Workers, pool, side_by_side
 
 _TRACES, _SPREADS = 4, 6  # how many pictures of each kind
 _MANY_FIXES = 300_000
@@ -32,23 +33,15 @@ _SURFACES = {
 }
 
 
-def fit_page(fit: Fit, replicates: int | None, seed: int | None, workers: int | None, progress: bool) -> Page:
+def fit_page(fit: Fit, replicates: int | None, seed: int | None, workers: Workers, progress: bool) -> Page:
     """The pictures are drawn while the simulations run."""
     many, table, seed = len(fit.tracks) > _MANY_FIXES, fit.summary(), fit.seed if seed is None else seed
     replicates = (19 if many else 39) if replicates is None else replicates
     states = decode(fit, draws=5 if many else 50, seed=seed) if fit.model.switches(fit.steps.scene) else None
-    with ThreadPoolExecutor(1) as background:
-        drawing = background.submit(
-            lambda: [
-                _tracks(fit, states),
-                _surfaces(fit),
-                _behaviour(fit, states),
-                _effects(fit),
-                _sampling(fit),
-            ]
-        )
-        outcome = _check(fit, replicates, seed, workers, progress)
-    *pictures, sampling = drawing.result()
+    with pool(workers) as executor:
+        drawing = side_by_side(partial(_pictures, fit), [states])
+        outcome = _check(fit, replicates, seed, executor, progress)
+        *pictures, sampling = next(drawing)
     return Page(
         title="Movement report",
         subtitle=f"{type(fit.model).__name__} model of {extent(fit.tracks)}",
@@ -59,12 +52,16 @@ def fit_page(fit: Fit, replicates: int | None, seed: int | None, workers: int | 
     )
 
 
+def _pictures(fit: Fit, states: States | None) -> list[Section]:
+    return [_tracks(fit, states), _surfaces(fit), _behaviour(fit, states), _effects(fit), _sampling(fit)]
+
+
 def _units(fit: Fit) -> list[str]:
     unstated = fit.tracks.unit == UNSTATED_LENGTH or fit.tracks.time_unit == UNSTATED_TIME
     return ["L and T stand for the file's own units of length and time, where it names none."] * unstated
 
 
-def _check(fit: Fit, replicates: int, seed: int, workers: int | None, progress: bool) -> Check | str:
+def _check(fit: Fit, replicates: int, seed: int, workers: Pool, progress: bool) -> Check | str:
     """Or why there is none. A part with no movement of its own answers only for when animals move."""
     if not replicates:
         return "The model was not checked against the animals."

@@ -7,6 +7,7 @@ from wayfare.fitting.result import Fit
 from wayfare.report.canvas import require
 from wayfare.report.fit_page import fit_page
 from wayfare.report.range_page import range_page
+from wayfare.workers import Workers
 
 
 def write_report(
@@ -15,7 +16,7 @@ def write_report(
     *,
     replicates: int | None = None,
     seed: int | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     progress: bool = True,
 ) -> None:
     """Write one page that works offline: findings, pictures, checks, diagnostics and methods.
@@ -24,13 +25,10 @@ def write_report(
     Their `seed` is by default the fit's.
     """
     require(source, (Fit, Ranges))
-    for name, number, least in (
-        ("replicates", replicates or None, 3),
-        ("seed", seed, 0),
-        ("workers", workers, 1),
-    ):
-        if number is not None:
-            require_count(name, number, least)
+    if replicates:
+        require_count("replicates", replicates, 3)
+    if seed is not None:
+        require_count("seed", seed, 0)
     check_output(path)
     page = (
         fit_page(source, replicates, seed, workers, progress)

@@ -11,11 +11,11 @@ from wayfare.analysis.ranges.model import KINDS, Error, Fixes
 from wayfare.analysis.ranges.plane import Coordinates
 from wayfare.analysis.ranges.priors import chosen
 from wayfare.analysis.ranges.result import Ranges
-from wayfare.errors import InputError, chosen_seed, require_count, require_positive, unknown
+from wayfare.errors import InputError, chosen_seed, require_positive, unknown
 from wayfare.inference.priors import Prior
 from wayfare.progress import showing
 from wayfare.tracks.tracks import UNSTATED_LENGTH, Tracks
-from wayfare.workers import pool
+from wayfare.workers import LIGHT_FIXES, Workers, pool
 
 
 def home_ranges(
@@ -31,7 +31,7 @@ def home_ranges(
     force: bool = False,
     keep_spikes: bool = False,
     seed: int | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     progress: bool = False,
 ) -> Ranges:
     """Each animal's home range, or the reason that it has none.
@@ -54,8 +54,6 @@ def home_ranges(
         require_positive("error, unless it is 'fit',", error, or_zero=True)
     if dop and not error:
         raise InputError("--dop scales location error. Give --error too: a standard deviation, or fit.")
-    if workers is not None:
-        require_count("workers", workers, 1)
     seed = chosen_seed(seed)
 
     own = chosen(priors or {}, error == "fit")
@@ -82,9 +80,10 @@ def home_ranges(
         for name, rows in zip(tracks.ids, by_animal, strict=True)
     ]
     animals: dict[str, AnimalRange] = {}
+    light = len(tracks) < LIGHT_FIXES * len(jobs)
     with pool(workers) as executor, showing(progress) as bars:
         bars.show("Home ranges", 0, len(jobs))
-        for name, animal in zip(tracks.ids, executor.map(Job.run, jobs), strict=True):
+        for name, animal in zip(tracks.ids, executor.map(Job.run, jobs, light=light), strict=True):
             animals[name] = animal
             bars.show("Home ranges", len(animals), len(jobs))
     if model is not None and model.lower() == "independent":

@@ -66,11 +66,15 @@ class Herd:
         self.links = Links(links.indptr.astype(np.int64), links.indices.astype(np.int32), felt, watched)
         self.crowd = int(np.bincount(links.indices).max(initial=0))  # the most neighbours at once
 
-    def counts(self, path: Index) -> Index:
-        """The neighbours that each term counts as each slot is entered: shape (slots, terms)."""
+    def on(self, path: Index) -> "Paths":
+        """With the neighbours that each term counts as each slot is entered."""
         counts = np.zeros((len(path), len(self.terms)), np.int32)
         _count(*self.links, path, counts, 0, len(path), 1)
-        return counts
+        return Paths(self, path, counts)
+
+    def start(self, x: Array, rng: np.random.Generator) -> "Paths":
+        """From a draw that ignores the neighbours."""
+        return self.on(self.markov.trellis(x).draw(rng))
 
 
 def coupled_terms(markov: Markov) -> dict[int, Neighbours]:
@@ -87,14 +91,8 @@ class Paths(Likelihood):
 
     herd: Herd
     path: Index
-    counts: Index
+    counts: Index  # (slots, terms)
     latent = True
-
-    @classmethod
-    def start(cls, herd: Herd, x: Array, rng: np.random.Generator) -> "Paths":
-        """From a draw that ignores the neighbours."""
-        path = herd.markov.trellis(x).draw(rng)
-        return cls(herd, path, herd.counts(path))
 
     def sweep(self, x: Array, choose: Chooser) -> "Paths":
         """Give each animal in turn the path that `choose` picks from its conditional trellis."""
@@ -118,6 +116,13 @@ class Paths(Likelihood):
 
     def redrawn(self, x: Array, rng: np.random.Generator) -> "Paths":
         return self.sweep(x, lambda trellis, _: trellis.draw(rng))
+
+    @property
+    def drawn(self) -> Index:
+        return self.path
+
+    def given_drawn(self, drawn: Index) -> "Paths":
+        return self.herd.on(drawn)
 
     @cached_property
     def merged(self) -> tuple[Design, Index]:

@@ -15,7 +15,7 @@ from wayfare.inference.ascent import FlatFields, ascend
 from wayfare.inference.posterior import Posterior
 from wayfare.inference.sampling import Target
 from wayfare.models.hidden import logit
-from wayfare.models.hidden.coupled import Herd, Paths, coupled_terms
+from wayfare.models.hidden.coupled import Herd, coupled_terms
 from wayfare.models.hidden.markov import Evidence, Markov
 from wayfare.models.hidden.paths import SETTLING, draw_paths, revealed
 from wayfare.models.hidden.search import Summit, highest_log_likelihood, search
@@ -130,7 +130,7 @@ class _HiddenBlock(Block):
         best, facts = summits[0], {}
         if coupled_terms(self.markov):
             rng = np.random.default_rng(0)
-            paths = Paths.start(Herd(self.markov), best.x, rng)
+            paths = Herd(self.markov).start(best.x, rng)
             for _ in range(SETTLING):  # stochastic EM
                 given = best.posterior.with_likelihood(FlatFields(paths, self.markov.size))
                 best = Summit(self.markov, *ascend(given, flat=0.3))

@@ -20,27 +20,33 @@ def draw_paths(
     """For each x: a path from its posterior, and the chance of each state in each slot."""
     if not coupled_terms(markov):
         for trellis in map(markov.trellis, xs):
-            yield trellis.draw(rng), trellis.smooth()[1].states
+            yield trellis.draw_and_smooth(rng)
         return
-    paths, chances = Paths.start(Herd(markov), xs[0], rng), np.empty((len(markov.names), len(markov.column)))
+    paths, chances = _settled(markov, xs[0], rng), np.empty((len(markov.names), len(markov.column)))
 
     def draw_and_smooth(trellis: Trellis, own: slice) -> Index:
-        chances[:, own] = trellis.smooth()[1].states
-        return trellis.draw(rng)
+        path, chances[:, own] = trellis.draw_and_smooth(rng)
+        return path
 
     for i, x in enumerate(xs):
-        for _ in range(3 if i else SETTLING):
+        for _ in range(3 if i else 0):
             paths = paths.redrawn(x, rng)
         paths = paths.sweep(x, draw_and_smooth)
         yield paths.path, chances.copy()
+
+
+def _settled(markov: Markov, x: Array, rng: np.random.Generator) -> Paths:
+    paths = Herd(markov).start(x, rng)
+    for _ in range(SETTLING):
+        paths = paths.redrawn(x, rng)
+    return paths
 
 
 def best_path(markov: Markov, x: Array) -> Index:
     """The most likely path. In a coupled group, each animal's is the most likely given the others'."""
     path = markov.trellis(x).best()
     if coupled_terms(markov):
-        herd = Herd(markov)
-        paths = Paths(herd, path, herd.counts(path))
+        paths = Herd(markov).on(path)
         for _ in range(100):
             before, paths = path, paths.sweep(x, lambda trellis, _: trellis.best())
             path = paths.path
@@ -51,10 +57,7 @@ def best_path(markov: Markov, x: Array) -> Index:
 
 def forecast_states(markov: Markov, x: Array, rng: np.random.Generator) -> Array:
     """The chance of each state for the step that ends at each fix, given the past and neighbours' states."""
-    merged = None
-    if coupled_terms(markov):
-        herd, (path, _) = Herd(markov), next(draw_paths(markov, [x], rng))
-        merged = Paths(herd, path, herd.counts(path)).merged
+    merged = _settled(markov, x, rng).merged if coupled_terms(markov) else None
     chances, own = np.zeros((len(markov.names), len(markov.evidence.steps.state))), ~markov.slots.missed
     chances[:, markov.slots.fix[own]] = markov.trellis(x, merged).forecast()[:, own]
     return np.roll(chances, 1, axis=1)

@@ -61,7 +61,14 @@ class Trellis(NamedTuple):
         return np.where(self.level < 0, self.initial[:, None], ahead / ahead.sum(axis=0))
 
     def draw(self, rng: np.random.Generator) -> Index:
+        return self._draw(self._filter(len(self.level))[1], rng)
+
+    def draw_and_smooth(self, rng: np.random.Generator) -> tuple[Index, Array]:
+        """A path, and the chance of each state in each slot."""
         filtered = self._filter(len(self.level))[1]
+        return self._draw(filtered, rng), _backward(*self._arrays[:4], filtered)[0]
+
+    def _draw(self, filtered: Array, rng: np.random.Generator) -> Index:
         return _sample(self._arrays[0], self.matrices, self.level, filtered, rng.random(len(self.level)))
 
     def best(self) -> Index:

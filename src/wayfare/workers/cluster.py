@@ -1,0 +1,76 @@
+"""A Dask cluster. Its scheduler places the jobs, and repeats those of a worker that is lost."""
+
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from importlib.metadata import version
+from threading import Lock
+from typing import Any
+
+from wayfare.errors import InputError
+from wayfare.workers import LostJobError
+from wayfare.workers.parcels import Parcel, pack
+
+try:
+    import dask
+    import distributed
+except ImportError:
+    raise InputError("A cluster needs Dask. Install wayfare with its extra, as in '.[dask]'.") from None
+
+
+class Cluster:
+    def __init__(self, scheduler: Any) -> None:
+        self._sent: dict[int, tuple[Any, Any]] = {}  # by the id of the work: itself, and its parcel's future
+        self._sending, self._closed = Lock(), False
+        with ExitStack() as stack:
+            self._client = (
+                stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
+            )
+            _require_same_version(self._client)
+            # Data go in the graph, and are not scattered, so that they outlive any worker.
+            stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}))
+            threads = sum(self._client.nthreads().values())
+            self._held = stack.pop_all()
+        if not threads:
+            print("The cluster has no workers yet. Waiting for them.", file=sys.stderr, flush=True)
+        self.width = max(2 * threads, 128)  # with room for the cluster to grow
+
+    def run(self, work: Callable[[Any], Any], item: Any, light: bool) -> Any:
+        with self._sending:
+            if self._closed:
+                return None
+            if id(work) not in self._sent:
+                self._sent[id(work)] = work, self._client.submit(Parcel, pack(work), pure=False)
+            job = self._client.submit(Parcel.run, self._sent[id(work)][1], pack(item), pure=False)
+        try:
+            return pickle.loads(job.result())
+        except distributed.KilledWorker:
+            raise LostJobError(
+                "Every worker that took this job died, most likely for want of memory. Give them more."
+            ) from None
+        except distributed.client.FutureCancelledError:
+            raise InputError("The scheduler was lost, or it cancelled the job. Run it again.") from None
+
+    def close(self) -> None:
+        with self._sending, self._held:
+            self._closed = True
+            if self._client.status == "running":
+                self._client.cancel([parcel for _, parcel in self._sent.values()])
+
+
+def _connect(address: str) -> Any:
+    try:
+        return distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address!r}: {error}. Give an address like tcp://HOST:8786."
+        ) from None
+
+
+def _require_same_version(client: Any) -> None:
+    ours = version("wayfare")
+    for address, theirs in client.run(version, "wayfare", on_error="return").items():
+        if theirs != ours and not isinstance(theirs, OSError):  # one that has just gone is no matter
+            has = f"version {theirs}" if isinstance(theirs, str) else "none"
+            raise InputError(f"Every worker needs wayfare {ours}, but the one at {address} has {has}.")
