@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wayfare.analysis.batches import batch
 from wayfare.analysis.checking import Check, check
 from wayfare.analysis.comparing import compare
 from wayfare.analysis.curves import transition_curves
@@ -85,6 +86,7 @@ __all__ = [
     "Walk",
     "Zone",
     "animate",
+    "batch",
     "check",
     "compare",
     "decode",

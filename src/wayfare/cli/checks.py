@@ -8,19 +8,23 @@ import typer
 
 import wayfare as wf
 from wayfare.cli.layout import aligned, lines, paragraph
-from wayfare.cli.options import Json, Quiet, Seed, Workers
+from wayfare.cli.options import Json, Quiet, Seed, Where, grouped
 
 
+@grouped
 def check(
     file: Annotated[Path, typer.Argument(help="A saved fit.")],
     replicates: Annotated[int, typer.Option(help="How many simulations.")] = 39,
     seed: Seed = None,
-    workers: Workers = None,
+    *,
+    where: Where,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Say whether a fit describes its animals: residuals, and simulated against observed statistics."""
-    found = wf.check(wf.load(file), replicates=replicates, seed=seed, workers=workers, progress=not quiet)
+    found = wf.check(
+        wf.load(file), replicates=replicates, seed=seed, workers=where.chosen, progress=not quiet
+    )
     if as_json:
         print(json.dumps(found.to_dict(), indent=2))
         return
@@ -46,16 +50,18 @@ def check(
     )
 
 
+@grouped
 def compare(
     files: Annotated[list[Path], typer.Argument(help="Saved fits to the same fixes.")],
     seed: Annotated[int, typer.Option(help="For the draws that forecasts are averaged over.")] = 0,
-    workers: Workers = None,
+    *,
+    where: Where,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Rank fits by how well they forecast the later half of the tracks from what came before."""
     table = wf.compare(
-        {str(file): wf.load(file) for file in files}, seed=seed, workers=workers, progress=not quiet
+        {str(file): wf.load(file) for file in files}, seed=seed, workers=where.chosen, progress=not quiet
     )
     if as_json:
         print(json.dumps({"fits": table.to_dict("index")}, indent=2))

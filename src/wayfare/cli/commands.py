@@ -4,7 +4,7 @@ import json
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,16 +12,14 @@ import wayfare as wf
 from wayfare.cli import text
 from wayfare.cli.checks import check, compare
 from wayfare.cli.choice import Choice
-from wayfare.cli.options import Every, Json, Quiet, Seed, Workers, grouped, pairs, point
+from wayfare.cli.fitting import batch, fit, summary
+from wayfare.cli.options import Json, Quiet, Seed, grouped, pairs, point
 from wayfare.cli.ranges import home_range
 from wayfare.cli.reading import Source, Space, inspect
 from wayfare.cli.report import animate, report, unused, write
 from wayfare.cli.states import states
 from wayfare.errors import InputError
 from wayfare.files import check_output, make_folder
-
-if TYPE_CHECKING:
-    from wayfare.api import Fit
 
 app = typer.Typer(help=wf.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -72,70 +70,14 @@ def priors(
     print(wf.to_toml(wf.resolve(model, tracks)) if toml else text.priors(wf.priors(model, tracks)))
 
 
-@app.command()
-@grouped
-def fit(
-    source: Source,
-    space: Space,
-    choice: Choice,
-    out: Annotated[Path | None, typer.Option(help="Save the fit as NetCDF.")] = None,
-    prior: Annotated[
-        list[str] | None, typer.Option(help="Replace a prior, as in 'beta=Normal(0.5, 0.1)'.")
-    ] = None,
-    seed: Seed = None,
-    chains: Annotated[int, typer.Option(help="How many Markov chains.")] = 4,
-    draws: Annotated[int, typer.Option(help="How many draws to keep, over all chains.")] = 2000,
-    max_seconds: Annotated[float, typer.Option(help="Stop sampling after this long.")] = 900,
-    shifts: Annotated[int, typer.Option(help="Time shifts for each null band; 0 for none.")] = 79,
-    mode: Annotated[
-        bool, typer.Option("--mode", help="Stop at the mode, with its Laplace approximation.")
-    ] = False,
-    workers: Workers = None,
-    as_json: Json = False,
-    every: Every = False,
-    quiet: Quiet = False,
-) -> None:
-    """Fit a model to a file of fixes."""
-    if out:
-        check_output(out, [*source.paths(), space.arena, space.zones, choice.model])
-    result = wf.fit(
-        choice.build(space),
-        source.read(space),
-        priors=pairs("--prior", prior),
-        seed=seed,
-        chains=chains,
-        draws=draws,
-        max_seconds=max_seconds,
-        shifts=shifts,
-        mode=mode,
-        workers=workers,
-        progress=not quiet,
-    )
-    try:
-        if out:
-            result.save(out)
-    finally:  # a full disk must not cost the result
-        _print(result, as_json, every)
-    raise typer.Exit(0 if result.converged or mode else 3)
-
-
-@app.command()
-def summary(
-    file: Annotated[Path, typer.Argument(help="A saved fit.")], as_json: Json = False, every: Every = False
-) -> None:
-    """Print the table that fit printed."""
-    _print(wf.load(file), as_json, every)
-
-
+app.command()(fit)
+app.command()(batch)
+app.command()(summary)
 app.command()(states)
 app.command()(check)
 app.command()(compare)
 app.command()(report)
 app.command()(animate)
-
-
-def _print(result: "Fit", as_json: bool, every: bool) -> None:
-    print(json.dumps(result.to_dict(), indent=2) if as_json else text.summary(result, every))
 
 
 @app.command()

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import is_dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import Annotated, Any
 
 import typer
@@ -18,8 +18,21 @@ def panel(title: str) -> Callable[..., Any]:
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress bars.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
-Workers = Annotated[int | None, typer.Option(help="Threads; by default one per core.")]
 Every = Annotated[bool, typer.Option("--all", help="Print each animal's effects too.")]
+
+
+@dataclass
+class Where:
+    workers: Annotated[int | None, typer.Option(help="How many cores; by default all.")] = None
+    scheduler: Annotated[
+        str | None, typer.Option(help="Work on the Dask cluster at this address.", metavar="ADDRESS")
+    ] = None
+
+    @property
+    def chosen(self) -> int | str | None:
+        if self.workers is not None and self.scheduler is not None:
+            raise InputError("Give --workers for this machine or --scheduler for a cluster, not both.")
+        return self.workers if self.scheduler is None else self.scheduler
 
 
 def point(flag: str, text: str | None) -> tuple[float, float] | None:

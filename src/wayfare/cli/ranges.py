@@ -9,7 +9,7 @@ import typer
 
 import wayfare as wf
 from wayfare.cli.layout import aligned, dropped, lines, paragraph
-from wayfare.cli.options import Json, Quiet, Seed, Workers, grouped, pairs
+from wayfare.cli.options import Json, Quiet, Seed, Where, grouped, pairs
 from wayfare.cli.reading import Source, Space
 from wayfare.cli.report import write
 from wayfare.errors import InputError
@@ -60,7 +60,8 @@ def home_range(
         bool, typer.Option("--keep-spikes", help="Keep lone fixes far beyond a range.")
     ] = False,
     seed: Seed = None,
-    workers: Workers = None,
+    *,
+    where: Where,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -88,7 +89,7 @@ def home_range(
         force=force,
         keep_spikes=keep_spikes,
         seed=seed,
-        workers=workers,
+        workers=where.chosen,
         progress=not quiet and sys.stderr.isatty(),
     )
     try:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import wayfare as wf
-from wayfare.cli.options import Quiet, Seed, Workers
+from wayfare.cli.options import Quiet, Seed, Where, grouped
 from wayfare.files import check_output
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Saved = Annotated[Path, typer.Argument(help="A saved fit.")]
 
 
+@grouped
 def report(
     file: Saved,
     out: Annotated[Path, typer.Option(help="The HTML file to write.")],
@@ -25,12 +26,13 @@ def report(
         int | None, typer.Option(help="Simulations for the check: 39, or 19 for long tracks; 0 for none.")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="For the simulations; by default the fit's.")] = None,
-    workers: Workers = None,
+    *,
+    where: Where,
     quiet: Quiet = False,
 ) -> None:
     """Write one page with a fit's findings, pictures, checks and methods. It works offline."""
     check_output(out, [file])
-    write(wf.load(file), out, replicates=replicates, seed=seed, workers=workers, progress=not quiet)
+    write(wf.load(file), out, replicates=replicates, seed=seed, workers=where.chosen, progress=not quiet)
 
 
 def animate(

@@ -29,7 +29,7 @@ class Planner:
     def refined(self, plan: Plan) -> Plan:
         """A plan without leaps, expanded round the draws of short chains instead of the mode."""
         pause, points, _ = self._pilots(replace(plan, leaps=False), _SETTLING + _EXPANDED)
-        work = partial(_expanded, plan, np.vstack(points[:, _SETTLING:]))
+        work = partial(_expanded, plan, np.concatenate(points[:, _SETTLING:]))
         plan = self.workers.run(work, pause, light=self.light)
         posterior = plan.mode.posterior
         return plan if posterior.fields or posterior.size > 200 else self._widened(plan, 150)
@@ -44,7 +44,7 @@ class Planner:
     def _widened(self, plan: Plan, iterations: int) -> Plan:
         """Stretched wherever chains spread farther than chance allows: curvature misses long tails."""
         pause, _, white = self._pilots(plan, iterations // _PILOTS)
-        spreads, axes = np.linalg.eigh(np.atleast_2d(np.cov(white := np.vstack(white), rowvar=False)))
+        spreads, axes = np.linalg.eigh(np.atleast_2d(np.cov(white := np.concatenate(white), rowvar=False)))
         wide = spreads > (1 + math.sqrt(3 * len(spreads) / iterations)) ** 2
         if not wide.any():
             return replace(plan, step=pause.step)

@@ -132,14 +132,16 @@ def is_light(posterior: Posterior) -> bool:
     """Whether its gradient is so quick that most of the time goes to Python."""
     z = posterior.start()[0]
     with np.errstate(all="ignore"):
-        return (
-            min(timeit.repeat(lambda: posterior(z), timer=time.thread_time, repeat=3, number=1))
-            < _QUICK_SECONDS
-        )
+        seconds = timeit.repeat(lambda: posterior(z), timer=time.thread_time, repeat=3, number=1)
+    return min(seconds) < _QUICK_SECONDS
 
 
 class _Run:
     """The chains of one target, and what they have drawn. It only directs: workers do the work."""
+
+    goal: int  # draws per chain
+    thin: int
+    history: list[list[Array]]
 
     def __init__(
         self, target: Target, draws: int, deadline: float, workers: Pool, progress: Progress
@@ -174,7 +176,7 @@ class _Run:
     def _start(self, plan: Plan, seeds: Sequence[np.random.SeedSequence]) -> None:
         self.plan, self.goal, self.thin, self._take_turn = plan, self.draws, 1, partial(_take_turn, plan)
         self.pauses = [Pause(np.random.default_rng(seed), plan.step) for seed in seeds]
-        self.history: list[list[Array]] = [[] for _ in seeds]
+        self.history = [[] for _ in seeds]
 
     @property
     def kept(self) -> int:

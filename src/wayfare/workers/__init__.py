@@ -37,7 +37,7 @@ class Pool:
     """A `light` job has little data, so that its time goes to Python and threads cannot share it."""
 
     def __init__(self, site: Site, threads: ThreadPoolExecutor) -> None:
-        self._site, self._threads = site, threads
+        self._site, self._threads, self.width = site, threads, site.width
 
     def map(
         self, work: Callable[[Item], Result], items: Iterable[Item], *, light: bool = False
@@ -79,7 +79,7 @@ def _site(workers: Workers) -> Site:
 def side_by_side(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
-    """Start at once on threads of this process, by default one each: for work that waits, or shares memory."""
+    """Start at once on this process's threads, by default one each: for work that waits or shares memory."""
     items = list(items)
     executor = ThreadPoolExecutor(threads or len(items) or 1)
     try:

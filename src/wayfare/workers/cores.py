@@ -51,7 +51,7 @@ class Cores:
             if not self._closed and len(self._processes) < self.width - 1:
                 self._processes.append(process := loky.ProcessPoolExecutor(1))
                 ready = process.submit(_warm_up)
-                ready.add_done_callback(lambda done: done.exception() or self._free.put(process))
+                ready.add_done_callback(lambda done: None if done.exception() else self._free.put(process))
 
     def close(self) -> None:
         with self._changing:

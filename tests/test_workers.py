@@ -1,0 +1,70 @@
+import os
+import pickle
+import threading
+import time
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+import wayfare as wf
+from wayfare.inference.priors import constrain
+from wayfare.workers import pool
+from wayfare.workers.parcels import pack
+
+
+def until_another_process_answers(workers, work):
+    """The last results of `work`, beside the processes that gave them."""
+    for _ in range(500):
+        found = list(
+            workers.map(lambda i: (time.sleep(0.05), os.getpid(), work(i))[1:], range(8), light=True)
+        )
+        if len({pid for pid, _ in found}) == 2:
+            return found
+    pytest.fail("no second process started")
+
+
+def blas_threads(_):
+    return {library["num_threads"] for library in threadpool_info()}
+
+
+def test_long_light_work_gets_a_second_process_which_ends_with_the_pool():
+    lock = threading.Lock()
+    with pool(2) as workers:
+        found = until_another_process_answers(workers, lambda i: (i, blas_threads(i)))
+        assert [result for _, result in found] == [(i, {1}) for i in range(8)]
+        # What cannot be sent is done here, and an error is the job's own.
+        assert set(workers.map(lambda _: lock and os.getpid(), range(8), light=True)) == {os.getpid()}
+        with pytest.raises(wf.InputError, match="Unknown"):
+            list(workers.map(wf.preset, ["random", "nonesuch"], light=True))
+        (other,) = {pid for pid, _ in found} - {os.getpid()}
+    with pytest.raises(ProcessLookupError):
+        os.kill(other, 0)
+
+
+def test_work_goes_on_if_the_second_process_is_killed():
+    with pool(2) as workers:
+        (other,) = {pid for pid, _ in until_another_process_answers(workers, abs)} - {os.getpid()}
+        os.kill(other, 9)
+        assert list(workers.map(abs, range(-8, 0), light=True)) == list(range(8, 0, -1))
+
+
+def test_heavy_jobs_run_at_once_with_one_blas_thread_each():
+    both = threading.Barrier(2, timeout=60)
+    with pool(2) as workers:
+        assert list(workers.map(lambda i: (both.wait(), blas_threads(i))[1], range(2))) == [{1}, {1}]
+
+
+def test_kernels_travel_by_name_and_arrays_keep_their_strides():
+    assert pickle.loads(pack(constrain)) is constrain
+    whole = np.arange(24.0).reshape(4, 6)
+    for view in (whole[:, 1], whole[::-1, ::2], whole.T[1:, 1:]):
+        arrived = pickle.loads(pack(view))
+        np.testing.assert_array_equal(arrived, view)
+        assert (arrived.strides, arrived.flags.writeable) == (view.strides, True)
+
+
+@pytest.mark.parametrize("workers", [0, -1, 1.5])
+def test_a_bad_number_of_workers_is_refused(workers):
+    with pytest.raises(wf.InputError, match="workers must be"), pool(workers):
+        pass
