@@ -40,7 +40,9 @@ def assert_agree(found, expected, checks, name=""):
 
 
 def assert_gradient(likelihood, x):
-    """Against a central difference, along a few random directions."""
+    """Against a central difference, along a few random directions; and many values at once against one."""
+    near = x * (1 + 1e-3 * np.random.default_rng(1).normal(size=(3, len(x))))
+    np.testing.assert_allclose(likelihood.values(near), [likelihood(own)[0] for own in near], rtol=1e-7)
     for direction in np.random.default_rng(0).normal(size=(3, len(x))):
         rise = likelihood.value(x + 1e-5 * direction) - likelihood.value(x - 1e-5 * direction)
         assert likelihood(x)[1] @ direction == pytest.approx(rise / 2e-5, rel=1e-3, abs=1e-3)

@@ -66,7 +66,9 @@ def test_the_likelihood_and_its_maximum_are_movehmms(data, name):
     peer, model, tracks = peer_problem(data, name)
     markov, expected = markov_of(model, tracks), peer["max_loglik_in_file_units"]
     trellis = markov.trellis(markov.pack(peer_values(peer)))
-    assert trellis.log_likelihood() + markov.polar_offset == pytest.approx(expected, abs=0.001)
+    assert markov.value(markov.pack(peer_values(peer))) + markov.polar_offset == pytest.approx(
+        expected, abs=0.001
+    )
     assert np.bincount(trellis.best()[markov.column >= 0]).tolist() == peer["viterbi_counts_of_steps"]
     found = {fit(model, tracks, seed=seed, mode=True).facts["max_loglik"] for seed in (0, 1)}
     assert list(found) == [pytest.approx(expected, abs=0.01)]

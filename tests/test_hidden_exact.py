@@ -11,7 +11,7 @@ import wayfare as wf
 from reference import states as plain
 from wayfare.models.hidden.coupled import Herd
 from wayfare.models.hidden.paths import best_path
-from wayfare.models.hidden.trellis import Trellis
+from wayfare.models.hidden.trellis import Trellises
 
 
 def random_values(markov, rng):
@@ -53,9 +53,10 @@ def test_forward_backward_sampling_and_viterbi(states):
         return np.prod(chances + seen) * (path[2] == 1)
 
     paths, weights = plain.every_path(weight, states, 6)
-    trellis = Trellis.of(log_density, column, known, matrices, level, initial)
+    trellises = Trellises.of(log_density[None], column, known, matrices[None], level, initial[None])
+    trellis = trellises.first
     value, expected = trellis.smooth()
-    assert value == trellis.log_likelihood() == pytest.approx(np.log(weights.sum()) - 2000, abs=1e-9)
+    assert value == trellises.log_likelihoods()[0] == pytest.approx(np.log(weights.sum()) - 2000, abs=1e-9)
     np.testing.assert_allclose(expected.states, plain.marginals(paths, weights, states), atol=1e-12)
     moved = ((paths[:, [0, 4]] == 0) & (paths[:, [1, 5]] == 1)).sum(axis=1)
     assert expected.transitions[0, 1, 0] == pytest.approx(weights @ moved / weights.sum())
@@ -66,9 +67,9 @@ def test_forward_backward_sampling_and_viterbi(states):
 def test_a_long_chain_does_not_underflow():
     n, same = 100_000, np.full((2, 2, 1), 0.5)
     log_density, zeros = np.array([[0.0], [-1000.0]]), np.zeros(n, np.int32)
-    value, expected = Trellis.of(
-        log_density, zeros, zeros - 1, same, np.r_[-1, zeros[1:]], same[0, :, 0]
-    ).smooth()
+    value, expected = Trellises.of(
+        log_density[None], zeros, zeros - 1, same[None], np.r_[-1, zeros[1:]], np.full((1, 2), 0.5)
+    ).first.smooth()
     assert value == pytest.approx(n * np.log(0.5))
     assert expected.states[0].min() == pytest.approx(1)
 

@@ -1,5 +1,5 @@
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -8,12 +8,12 @@ from helpers import assert_agree, moments
 from scipy import integrate, signal, sparse, stats
 
 import wayfare as wf
-from wayfare.inference.chain import Chain, Plan
+from wayfare.inference.chain import Chain
 from wayfare.inference.cholesky import Envelope
 from wayfare.inference.diagnostics import Diagnostics, split_r_hat
 from wayfare.inference.likelihood import Likelihood
 from wayfare.inference.parameters import Exchangeable, Funnel, Scalar
-from wayfare.inference.planning import first_plan
+from wayfare.inference.planning import Planner, first_plan
 from wayfare.inference.posterior import Posterior
 from wayfare.inference.priors import Prior, constrain, shape_table, unconstrain
 from wayfare.inference.sampling import Target, sample
@@ -38,8 +38,7 @@ class Measured(Likelihood):
 def chain_draws(posterior, leaps, n):
     """Each kind of chain is run on purpose, whichever the plan would choose."""
     rng = np.random.default_rng(0)
-    plan = first_plan(posterior, rng)
-    chain, draws = Chain(Plan(plan.mode, plan.hyper, leaps), rng), []
+    chain, draws = Chain(replace(first_plan(posterior, rng)[0], tries=leaps), rng), []
     with np.errstate(all="ignore"):
         for _ in range(n + 100):
             chain.advance()
@@ -94,7 +93,7 @@ def test_bad_priors_are_refused(text):
         Prior.parse(text)
 
 
-@pytest.mark.parametrize("leaps", [False, True])
+@pytest.mark.parametrize("leaps", [0, 1, 3])
 def test_chains_recover_skewed_priors_through_a_funnel(leaps):
     scalars = [
         Scalar("a", wf.Gamma(3, 2), 1.0),
@@ -115,7 +114,7 @@ def test_chains_recover_skewed_priors_through_a_funnel(leaps):
         assert_agree(moments(draws), ([truth.mean(), truth.std()], 0), checks=4)
 
 
-@pytest.mark.parametrize("leaps", [False, True])
+@pytest.mark.parametrize("leaps", [0, 1, 3])
 def test_chains_recover_a_hierarchical_spread_known_by_quadrature(leaps):
     errors = np.linspace(0.5, 3, 60)
     observed = np.random.default_rng(1).normal(0, np.hypot(0.6, errors))
@@ -135,6 +134,47 @@ def test_chains_recover_a_hierarchical_spread_known_by_quadrature(leaps):
             integrate.simpson(weight * f) / integrate.simpson(weight) for f in (mean, mean**2 + variance)
         )
         assert_agree(moments(found), ([first, np.sqrt(second - first**2)], 0), checks=2)
+
+
+class Banana(Likelihood):
+    """The second x is normal round the square of the first."""
+
+    def __call__(self, x):
+        miss = (x[1] - x[0] ** 2) / 0.5**2
+        return -0.5 * miss * (x[1] - x[0] ** 2), np.array([2 * x[0] * miss, -miss, 0])
+
+    def information(self, x):
+        slope = np.array([2 * x[0], -1, 0]) / 0.5
+        return sparse.csr_array(np.outer(slope, slope))
+
+
+def test_a_tailored_proposal_is_accepted_more_often_and_gives_the_right_moments():
+    priors = wf.Normal(0, 1), wf.Normal(0, 1e4), wf.Gamma(0.8, 1)
+    posterior = Posterior(Banana(), [Scalar(str(i), prior, 0.5) for i, prior in enumerate(priors)])
+    rng = np.random.default_rng(0)
+    with pool(1) as workers:
+        plan = Planner(rng, workers, light=False, deadline=np.inf).first(posterior)
+    chains = [Chain(replace(plan, tries=1), rng), Chain(replace(first_plan(posterior, rng)[0], tries=1), rng)]
+    draws = np.array([[(chain.advance(), chain.draw())[1] for _ in range(3000)] for chain in chains])
+    tailored, plain = (np.diff(draws[..., 0]) != 0).mean(axis=1)
+    assert tailored > plain + 0.1
+    chain = Chain(plan, rng)
+    draws = np.array([(chain.advance(), chain.draw())[1] for _ in range(6000)]).T[:, None]
+    for own, truth in zip(draws, [(0, 1), (1, 1.5), (0.8, 0.8**0.5)], strict=True):
+        assert_agree(moments(own), (truth, 0), checks=3)
+
+
+@pytest.mark.parametrize("leaps", [0, 2])
+def test_a_chain_that_pauses_goes_on_just_as_it_would_have(leaps):
+    field = Exchangeable("effects", (Scalar("sd", wf.HalfNormal(1), 1.0),), members=tuple("abcde"))
+    posterior = Posterior(Measured(np.arange(5.0), np.ones(5)), [], [field])
+    plan = replace(first_plan(posterior, np.random.default_rng(0))[0], tries=leaps)
+    steady, paused = (Chain(plan, np.random.default_rng(1)) for _ in range(2))
+    for _ in range(130):
+        steady.advance()
+        paused.advance()
+        paused = Chain(plan, paused.pause()) if paused.can_pause else paused
+        assert (steady.draw() == paused.draw()).all()
 
 
 def test_the_gradient_through_a_funnel_is_the_derivative():

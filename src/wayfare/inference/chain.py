@@ -7,6 +7,7 @@ cannot be summed out are drawn afresh between moves.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,70 +16,71 @@ import numpy as np
 from wayfare.arrays import Array
 from wayfare.inference import nuts
 from wayfare.inference.laplace import Conditional
+from wayfare.inference.proposals import Mixture, Proposal, Spherical
 
 _LEAPS_PER_GLIDE = 40
 
 
-@dataclass(frozen=True)
-class StudentT:
-    """A multivariate t proposal."""
-
-    mean: Array
-    root: Array  # the Cholesky factor of its scale matrix
-    dof: float
-
-    def draw(self, rng: np.random.Generator) -> Array:
-        return self.mean + self.root @ _white_t((len(self.mean),), self.dof, rng)
-
-    def log_density(self, x: Array) -> float:
-        return _white_t_density(np.linalg.solve(self.root, x - self.mean), self.dof) if len(x) else 0.0
-
-
-def _white_t(shape: tuple[int, ...], dof: float, rng: np.random.Generator) -> Array:
-    return rng.standard_normal(shape) * np.sqrt(dof / rng.chisquare(dof, (*shape[:-1], 1)))
-
-
-def _white_t_density(u: np.ndarray, dof: float) -> float:
-    return -0.5 * (dof + len(u)) * math.log1p(u @ u / dof)
-
-
 class Leap(NamedTuple):
+    """An independent proposal, picked by importance weight from among some tries."""
+
     given: Conditional
     u: Array
     z: Array
     value: float
-    misfit: float  # the log of its importance weight
+    misfit: float  # the log of its weight
+    others: float  # the log of the sum of the other tries' weights
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The approximation, a proposal for psi, and whether the two are close enough to leap by."""
+    """The approximation, proposals for psi and for the white coordinates, and how much to rely on them."""
 
     mode: Conditional
-    hyper: StudentT
-    leaps: bool = False
+    hyper: Mixture
+    white: Proposal
+    tries: int = 0  # per leap; none if chains do not leap
     step: float = 0.5
+    effort: int = 0  # how thoroughly `white` has been tailored
 
-    def propose(self, count: int, rng: np.random.Generator) -> list["Leap"]:
-        """Independent draws from the approximation, with heavier tails. They are evaluated together."""
-        mode, white = self.mode, _white_t((count, self.mode.posterior.size), self._dof, rng)
-        givens = [mode.laplace.given(self.hyper.draw(rng)) if len(mode.psi) else mode for _ in white]
-        points = [given.position(u) for given, u in zip(givens, white, strict=True)]
+    @classmethod
+    def of(cls, mode: Conditional, hyper: Mixture, step: float = 0.5) -> "Plan":
+        size = mode.posterior.size
+        return cls(mode, hyper, Spherical(size, 6 + size**2 / 2), step=step)
+
+    def evaluate(self, white: Array, rng: np.random.Generator) -> tuple[list[Conditional], Array, Array]:
+        """For many u, each with a fresh psi: the conditionals, the positions and the log densities."""
+        mode = self.mode
+        if not len(mode.psi):
+            points = mode.positions(white)
+            return [mode] * len(white), points, mode.posterior.values(points) + mode.constant
+        givens = [mode.laplace.given(psi) for psi in self.hyper.draw(len(white), rng)]
+        points = np.array([given.position(u) for given, u in zip(givens, white, strict=True)])
+        terms = [given.fields_term(z) for given, z in zip(givens, points, strict=True)]
+        return givens, points, mode.posterior.values(points) + terms
+
+    def propose(self, count: int, rng: np.random.Generator) -> list[Leap]:
+        """They are evaluated together."""
+        tries = max(self.tries, 1)
+        givens, points, values = self.evaluate(white := self.white.draw(count * tries, rng), rng)
+        misfits = values - self.log_proposal(givens, white)
+        misfits[~np.isfinite(misfits)] = -np.inf
+        picked = (misfits + rng.gumbel(size=len(misfits))).reshape(count, tries).argmax(axis=1)
+        picked += tries * np.arange(count)
+        own, misfits[picked] = misfits[picked].tolist(), -np.inf
+        others = np.logaddexp.reduce(misfits.reshape(count, tries), axis=1).tolist()
         return [
-            Leap(given, u, z, value := found + given.fields_term(z), value - self.log_proposal(given, u))
-            for given, u, z, found in zip(givens, white, points, mode.posterior.values(points), strict=True)
+            Leap(givens[i], white[i], points[i], values[i], *weights)
+            for i, *weights in zip(picked.tolist(), own, others, strict=True)
         ]
 
-    def log_proposal(self, given: Conditional, u: Array) -> float:
-        return self.hyper.log_density(given.psi) + _white_t_density(u, self._dof)
-
-    @property
-    def _dof(self) -> float:
-        return 6 + self.mode.posterior.size**2 / 2
+    def log_proposal(self, givens: Sequence[Conditional], white: Array) -> Array:
+        of_psi = self.hyper.log_density(np.array([g.psi for g in givens])) if len(self.mode.psi) else 0
+        return of_psi + self.white.log_density(white)
 
     @property
     def warm_up(self) -> int:
-        return _LEAPS_PER_GLIDE if self.leaps else 100
+        return _LEAPS_PER_GLIDE if self.tries else 100
 
 
 class Pause(NamedTuple):
@@ -90,6 +92,7 @@ class Pause(NamedTuple):
     divergences: int = 0
     point: tuple[Array, Array, Array, float] | None = None  # psi, u, z and the log density, once it has begun
     drawn: Any = None  # the latent variables
+    sorest: tuple[float, Any] = -math.inf, None  # the highest misfit so far, and its u
 
 
 class Chain:
@@ -102,8 +105,10 @@ class Chain:
 
     def __init__(self, plan: Plan, start: np.random.Generator | Pause) -> None:
         pause = start if isinstance(start, Pause) else Pause(start, plan.step)
-        self.plan, (self.rng, self.step, self.iterations, self.divergences, point, drawn) = plan, pause
+        self.plan = plan
+        self.rng, self.step, self.iterations, self.divergences, point, drawn, self.sorest = pause
         self._leaps: list[Leap] = []
+        self._misfit: float | None = None  # the present point's, if it is known
         if point:
             psi, self.u, self.z, self.value = point
             posterior = plan.mode.posterior.with_likelihood(plan.mode.posterior.likelihood.given_drawn(drawn))
@@ -120,7 +125,7 @@ class Chain:
 
     def pause(self) -> Pause:
         point, drawn = (self.given.psi, self.u, self.z, self.value), self.given.posterior.likelihood.drawn
-        return Pause(self.rng, self.step, self.iterations, self.divergences, point, drawn)
+        return Pause(self.rng, self.step, self.iterations, self.divergences, point, drawn, self.sorest)
 
     def draw(self) -> Array:
         return self.given.posterior.natural(self.z, self.given.psi)
@@ -128,22 +133,28 @@ class Chain:
     def advance(self) -> None:
         """One iteration. Chains that leap still take some NUTS transitions, to reach into long tails."""
         self.iterations += 1
-        if self.plan.leaps:
+        if self.plan.tries:
             self._leap()
         if self.given.posterior.likelihood.latent:
             self._redraw_latent()
-        if not self.plan.leaps or self.iterations % _LEAPS_PER_GLIDE == 0:
+        if not self.plan.tries or self.iterations % (_LEAPS_PER_GLIDE // max(self.plan.effort, 1)) == 0:
             self._change_hyper()
             self._glide()
+            self._misfit = None
 
     def _leap(self) -> bool:
-        self._leaps = self._leaps or self.plan.propose(_LEAPS_PER_GLIDE if self.plan.leaps else 1, self.rng)
+        """Multiple-try Metropolis (Liu, Liang and Wong 2000)."""
+        if not self._leaps:
+            self._leaps = self.plan.propose(_LEAPS_PER_GLIDE if self.plan.tries else 1, self.rng)
+            self._misfit = None  # as after a pause, to the last digit
+        if self._misfit is None:
+            self._misfit = self.value - self.plan.log_proposal([self.given], self.u[None])[0]
+        if self._misfit > self.sorest[0]:
+            self.sorest = self._misfit, self.u
         leap = self._leaps.pop()
-        accepted = self._accepts(
-            leap.misfit - self.value + self.plan.log_proposal(self.given, self.u), leap.value
-        )
-        if accepted:
-            self.given, self.u, self.z, self.value, _ = leap
+        log_ratio = np.logaddexp(leap.misfit, leap.others) - np.logaddexp(self._misfit, leap.others)
+        if accepted := self._accepts(log_ratio, leap.value):
+            self.given, self.u, self.z, self.value, self._misfit, _ = leap
         return accepted
 
     def _redraw_latent(self) -> None:
@@ -156,9 +167,9 @@ class Chain:
         if not len(self.given.psi):
             return
         hyper = self.plan.hyper
-        psi = hyper.draw(self.rng)
-        self._try(psi, hyper.log_density(self.given.psi) - hyper.log_density(psi))
-        nudge = hyper.root @ self.rng.standard_normal(len(psi)) * (1.7 / math.sqrt(len(psi)))
+        psi = hyper.draw(1, self.rng)[0]
+        self._try(psi, np.subtract(*hyper.log_density(np.array([self.given.psi, psi]))))
+        nudge = hyper.roots[0] @ self.rng.standard_normal(len(psi)) * (1.7 / math.sqrt(len(psi)))
         self._try(self.given.psi + nudge, 0.0)
 
     def _glide(self) -> None:

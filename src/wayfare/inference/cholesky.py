@@ -39,6 +39,11 @@ class Envelope(NamedTuple):
         first = np.minimum.reduceat(first, np.arange(0, len(order), 4)).repeat(4)[: len(order)]
         return cls(order, np.append(0, np.cumsum(np.arange(len(order)) - first + 1)))
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether a factorisation takes several milliseconds or more."""
+        return bool(np.square(np.diff(self.bounds)).sum() > 1e8)
+
     def slots(self, matrix: sparse.coo_array) -> tuple[Index, Array]:
         """Where the matrix's non-zero entries go in the layout, and their values."""
         position = np.argsort(self.order)

@@ -1,5 +1,6 @@
 """Quick products with sparse matrices."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -20,10 +21,14 @@ class Design(NamedTuple):
     size: int  # the number of columns in all
 
     def dot(self, x: Array) -> Array:
-        return _dot(self.values[0], self.columns, self.bounds, x)
+        """Of a vector, or of each along the last axis; as is `transpose_dot`."""
+        found = _dot(self.values[0], self.columns, self.bounds, x.reshape(-1, x.shape[-1]))
+        return found.reshape(*x.shape[:-1], found.shape[1])
 
     def transpose_dot(self, weights: Array) -> Array:
-        return _transpose_dot(self.values[0], self.columns, self.bounds, weights, self.size)
+        flat = weights.reshape(math.prod(weights.shape[:-1]), weights.shape[-1])
+        found = _transpose_dot(self.values[0], self.columns, self.bounds, flat, self.size)
+        return found.reshape(*weights.shape[:-1], self.size)
 
     def gram(self, weights: Array | None = None) -> sparse.csr_array:
         """Xᵀ diag(weights) X."""
@@ -57,25 +62,27 @@ def _multiply(values: Array, columns: Index, bounds: Index, x: Array) -> Array:
 
 
 @kernel
-def _dot(values: Array, columns: Index, bounds: Index, x: Array) -> Array:
-    out = np.zeros(values.shape[1])
-    for run in range(len(columns)):
-        for k in range(len(values)):
-            coefficient = x[columns[run, k]]
-            for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
-                out[i] += coefficient * values[k, i]
+def _dot(values: Array, columns: Index, bounds: Index, xs: Array) -> Array:
+    out = np.zeros((len(xs), values.shape[1]))
+    for j in range(len(xs)):
+        for run in range(len(columns)):
+            for k in range(len(values)):
+                coefficient = xs[j, columns[run, k]]
+                for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
+                    out[j, i] += coefficient * values[k, i]
     return out
 
 
 @kernel
 def _transpose_dot(values: Array, columns: Index, bounds: Index, weights: Array, size: int) -> Array:
-    out = np.zeros(size)
-    for run in range(len(columns)):
-        for k in range(len(values)):
-            total = 0.0
-            for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
-                total += weights[i] * values[k, i]
-            out[columns[run, k]] += total
+    out = np.zeros((len(weights), size))
+    for j in range(len(weights)):
+        for run in range(len(columns)):
+            for k in range(len(values)):
+                total = 0.0
+                for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
+                    total += weights[j, i] * values[k, i]
+                out[j, columns[run, k]] += total
     return out
 
 

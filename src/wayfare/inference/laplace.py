@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from wayfare.inference.design import multiplier
 from wayfare.inference.posterior import Posterior
 
 _MAX_ENTRIES = 50_000_000
+_MOST_DENSE = 200  # coordinates for which a dense product is quicker than the sparse factor
 _MOST_MEASURED = 120  # scalars along which a rough information matrix is corrected
 
 
@@ -130,6 +131,15 @@ class Conditional:
     def position(self, u: Array) -> Array:
         return self.laplace.centre + self.factor.colour(u + self.to_mode)
 
+    def positions(self, white: Array) -> Array:
+        if len(self.to_mode) > _MOST_DENSE:
+            return np.array([self.position(u) for u in white])
+        return self.laplace.centre + (white + self.to_mode) @ self.axes
+
+    @cached_property
+    def axes(self) -> Array:
+        return np.array([self.factor.colour(unit) for unit in np.eye(len(self.to_mode))])
+
     def __call__(self, u: Array) -> tuple[float, Array]:
         """The exact joint log density of (psi, u), and its gradient by u."""
         return self.at(self.position(u))
@@ -159,7 +169,7 @@ def find_mode(posterior: Posterior) -> Conditional:
             psi = _best_hyper(laplace, psi)
         conditional = laplace.given(psi)
         u, gain = _climb(conditional)
-        if gain < (0.05 if posterior.likelihood.rough else 0.5) and attempt:
+        if gain < (0.05 if posterior.likelihood.rough else 0.5) and (attempt or not len(psi)):
             break
         z = conditional.position(u)
     return conditional
@@ -170,9 +180,8 @@ def _best_hyper(laplace: Laplace, psi: Array) -> Array:
         return np.nan_to_num(-laplace.given(trial).log_evidence, nan=np.inf, posinf=np.inf, neginf=np.inf)
 
     bounds = [(value - 3, value + 3) for value in psi]  # as far as one expansion can be trusted
-    return optimize.minimize(
-        loss, psi, method="L-BFGS-B", bounds=bounds, options={"eps": 1e-4, "gtol": 0.05}
-    ).x
+    options = {"eps": 1e-4, "gtol": 0.05, "maxiter": 5 if laplace.layout.is_costly else 100}
+    return optimize.minimize(loss, psi, method="L-BFGS-B", bounds=bounds, options=options).x
 
 
 def _climb(conditional: Conditional) -> tuple[Array, float]:

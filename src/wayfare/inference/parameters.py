@@ -122,3 +122,6 @@ class Exchangeable(Field):
 
     def weights(self, *hyper: float) -> list[float]:
         return [hyper[0] ** -2]
+
+    def log_det(self, weights: Array) -> float:
+        return len(self.members) * np.log(weights[0])

@@ -1,19 +1,24 @@
 """Choosing and improving the plan that a posterior's chains share."""
 
 import math
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import softmax
 
 from wayfare.arrays import Array
-from wayfare.inference.chain import Chain, Pause, Plan, StudentT
+from wayfare.inference.chain import Chain, Pause, Plan
 from wayfare.inference.laplace import Conditional, Laplace, find_mode
 from wayfare.inference.posterior import Posterior
+from wayfare.inference.proposals import Mixture, acceptance, importance_weights
+from wayfare.inference.tailoring import tailor
 from wayfare.workers import Pool
 
 _PILOTS = 2  # however many workers there are, so that a seed gives one result
+_CLOSE = 0.66  # the acceptance of leaps from an approximation that needs no more work
+_MOST_TAILORED = 100  # parameters
 _SETTLING, _EXPANDED = 18, 16  # a pilot's iterations before the expansion's points, and how many it gives
 
 
@@ -22,13 +27,38 @@ class Planner:
     rng: np.random.Generator
     workers: Pool
     light: bool
+    deadline: float  # after which any plan will do
 
     def first(self, posterior: Posterior) -> Plan:
-        return self.workers.run(partial(first_plan, posterior), *self.rng.spawn(1), light=self.light)
+        work = partial(first_plan, posterior)
+        plan, rate = self.workers.run(work, self.rng.spawn(1)[0], light=self.light)
+        if rate > _CLOSE:
+            return replace(plan, tries=1 if posterior.fields else _tries(rate, 0.6))
+        return self.after(plan, []) if rate > 0.02 else self._refined(plan)
 
-    def refined(self, plan: Plan) -> Plan:
+    def after(self, plan: Plan, pauses: Sequence[Pause]) -> Plan:
+        """A more thorough plan than one that did not do. In the end, it is one without leaps."""
+        posterior, effort = plan.mode.posterior, 2 * plan.effort or 1
+        if not (posterior.fields or posterior.size > _MOST_TAILORED or effort > 8 or self._late):
+            sore = np.array([u for _, u in sorted((p.sorest for p in pauses), key=lambda pair: -pair[0])[:2]])
+            log_density = partial(self._log_density, partial(_values, plan.mode))
+            proposal, rate = tailor(plan.mode, plan.white, sore, effort, log_density, self.rng)
+            if rate > 0.12:
+                return replace(plan, white=proposal, tries=_tries(rate, 2 * effort), effort=effort)
+        return self._refined(Plan.of(plan.mode, plan.hyper))
+
+    @property
+    def _late(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def _log_density(self, work: Callable[[Array], Array], white: Array) -> Array:
+        return np.concatenate(list(self.workers.map(work, np.array_split(white, _PILOTS), light=self.light)))
+
+    def _refined(self, plan: Plan) -> Plan:
         """A plan without leaps, expanded round the draws of short chains instead of the mode."""
-        pause, points, _ = self._pilots(replace(plan, leaps=False), _SETTLING + _EXPANDED)
+        if self._late:
+            return plan
+        pause, points, _ = self._pilots(plan, _SETTLING + _EXPANDED)
         work = partial(_expanded, plan, np.concatenate(points[:, _SETTLING:]))
         plan = self.workers.run(work, pause, light=self.light)
         posterior = plan.mode.posterior
@@ -50,7 +80,7 @@ class Planner:
             return replace(plan, step=pause.step)
         centre = plan.mode.position(white.mean(axis=0))
         laplace = plan.mode.laplace.widened(centre, axes.T[wide], spreads[wide] ** 0.5)
-        plan = Plan(laplace.given(plan.mode.psi), plan.hyper, step=pause.step)
+        plan = Plan.of(laplace.given(plan.mode.psi), plan.hyper, pause.step)
         return self._widened(plan, 2 * iterations) if iterations < 600 and spreads[-1] > 4 else plan
 
 
@@ -62,22 +92,25 @@ def plan_at(mode: Conditional, rng: np.random.Generator) -> Plan:
         for by in nudges
     ]
     widths = 0.1 / np.sqrt(np.fmax(falls, 0.04))  # from the curvature, and at most 0.5
-    return Plan(mode, _match_evidence(mode.laplace, StudentT(mode.psi, np.diag(widths), 5), rng))
+    return Plan.of(mode, _match_evidence(mode.laplace, Mixture.single(mode.psi, np.diag(widths), 5), rng))
 
 
 @np.errstate(all="ignore")
-def first_plan(posterior: Posterior, rng: np.random.Generator) -> Plan:
-    """At the mode, and with leaps if the approximation's importance weights are even enough."""
+def first_plan(posterior: Posterior, rng: np.random.Generator) -> tuple[Plan, float]:
+    """At the mode, and how often leaps from its approximation would be accepted."""
     plan = plan_at(find_mode(posterior), rng)
     if posterior.likelihood.latent:
-        return plan
+        return plan, 0.0
     misfits: list[float] = []
     for _ in range(8):
-        misfits += [leap.misfit for leap in plan.propose(16, rng)]
-        weights = softmax(np.nan_to_num(misfits, nan=-np.inf, neginf=-np.inf))
-        if not len(weights) * (weights @ weights) < (1.5 if posterior.fields else 2.2):
-            return plan
-    return replace(plan, leaps=True)
+        misfits += [leap.misfit for leap in plan.propose(16 if posterior.fields else 32, rng)]
+        if (rate := acceptance(importance_weights(np.array(misfits)))) < _CLOSE and posterior.fields:
+            break
+    return plan, rate
+
+
+def _tries(rate: float, effort: float) -> int:
+    return min(math.ceil(effort / rate**2), 200)
 
 
 @np.errstate(all="ignore")
@@ -95,21 +128,28 @@ def _expanded(plan: Plan, points: Array, pause: Pause) -> Plan:
     given = Chain(plan, pause).given
     laplace = Laplace(given.posterior, given.psi, *points)
     hyper = _match_evidence(laplace, plan.hyper, pause.rng)
-    return Plan(laplace.given(hyper.mean), hyper, step=pause.step)
+    return Plan.of(laplace.given(hyper.means[0]), hyper, pause.step)
 
 
-def _match_evidence(laplace: Laplace, proposal: StudentT, rng: np.random.Generator) -> StudentT:
+@np.errstate(all="ignore")
+def _values(mode: Conditional, white: Array) -> Array:
+    return mode.posterior.values(mode.positions(white))
+
+
+def _match_evidence(laplace: Laplace, proposal: Mixture, rng: np.random.Generator) -> Mixture:
     """Fit a proposal to psi's approximate posterior, by rounds of importance sampling."""
-    psi = proposal.mean
-    for _ in range(8 if len(psi) else 0):
-        draws = np.array([proposal.draw(rng) for _ in range(40 * len(psi))])
-        log_weights = [laplace.given(draw).log_evidence - proposal.log_density(draw) for draw in draws]
-        weights = softmax(np.where(np.isfinite(log_weights), log_weights, -np.inf))
+    psi, (rounds, each) = proposal.means[0], (3, 12) if laplace.layout.is_costly else (8, 40)
+    for _ in range(rounds if len(psi) else 0):
+        draws = proposal.draw(each * len(psi), rng)
+        log_weights = np.array([laplace.given(draw).log_evidence for draw in draws]) - proposal.log_density(
+            draws
+        )
+        weights = importance_weights(log_weights)
         effective, mean = 1 / (weights @ weights), weights @ draws
         trust = effective / (effective + len(psi))
         spread = trust * ((draws - mean).T * weights) @ (draws - mean)
-        spread += (1 - trust) * 0.5 * proposal.root @ proposal.root.T
-        proposal = StudentT(mean, np.linalg.cholesky(0.85 * spread), 7)
+        spread += (1 - trust) * 0.5 * proposal.roots[0] @ proposal.roots[0].T
+        proposal = Mixture.single(mean, np.linalg.cholesky(0.85 * spread), 7)
         if effective > 0.5 * len(draws):
             break
     return proposal

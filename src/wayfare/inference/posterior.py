@@ -11,7 +11,7 @@ from scipy import sparse
 from wayfare.arrays import Array
 from wayfare.inference.likelihood import Likelihood
 from wayfare.inference.parameters import Field, Funnel, Scalar
-from wayfare.inference.priors import Prior, constrain, shape_table, unconstrain
+from wayfare.inference.priors import Prior, constrain, constrain_each, shape_table, unconstrain
 
 
 def layout(scalars: Iterable[Scalar], fields: Iterable[Field]) -> dict[str, range]:
@@ -97,7 +97,8 @@ class Posterior:
 
     def natural(self, z: Array, psi: Array) -> Array:
         """x, and then the hyperparameters, in their own units."""
-        return np.concatenate([self._constrain(z)[1], constrain(psi, self._hyper_shapes)[1]])
+        x = self._constrain(z)[1]
+        return np.concatenate([x, constrain(psi, self._hyper_shapes)[1]]) if len(psi) else x
 
     def stretch(self, z: Array) -> Array:
         """The derivative of each x by its z."""
@@ -126,9 +127,12 @@ class Posterior:
         prior, x, *_ = self._constrain(z)
         return self.likelihood.value(x) + prior
 
-    def values(self, points: Iterable[Array]) -> Array:
-        priors, xs = zip(*(self._constrain(z)[:2] for z in points), strict=True)
-        return self.likelihood.values(np.array(xs)) + priors
+    def values(self, points: Array) -> Array:
+        if self._neck:
+            priors, xs = map(np.array, zip(*(self._constrain(z)[:2] for z in points), strict=True))
+        else:
+            priors, xs = constrain_each(points, self._shapes)
+        return self.likelihood.values(xs) + priors
 
     def unpenalised(self, z: Array) -> tuple[float, Array]:
         """The log likelihood alone, and its gradient by z."""

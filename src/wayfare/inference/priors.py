@@ -187,3 +187,13 @@ def constrain(z: Array, shapes: Array) -> tuple[float, Array, Array, Array]:
             slope -= log_complement / (1 - value)
         gradient[i] += slope * stretch[i]
     return total, x, stretch, gradient
+
+
+@kernel
+def constrain_each(points: Array, shapes: Array) -> tuple[Array, Array]:
+    totals, xs = np.empty(len(points)), np.empty(points.shape)
+    for i in range(len(points)):
+        totals[i], x, _, _ = constrain(points[i], shapes)
+        for j in range(len(x)):
+            xs[i, j] = x[j]
+    return totals, xs

@@ -95,8 +95,8 @@ def approximate(target: Target, seed: np.random.SeedSequence, chains: int, draws
     plan = plan_at(find_mode(posterior), rng)
     found = []
     for i in range(chains * draws):
-        if i % max(chains * draws // 100, 1) == 0:
-            given = plan.mode.laplace.given(plan.hyper.draw(rng)) if posterior.hyper else plan.mode
+        if i % max(chains * draws // (40 if plan.mode.laplace.layout.is_costly else 100), 1) == 0:
+            given = plan.mode.laplace.given(plan.hyper.draw(1, rng)[0]) if posterior.hyper else plan.mode
         found.append(posterior.natural(given.position(rng.standard_normal(posterior.size)), given.psi))
     named = target.report(natural := np.reshape(found, (chains, draws, -1)))
     return Sample(natural, named, Diagnostics(*np.full((3, _numbers(named).shape[2]), np.nan)), {}, 0, 0)
@@ -141,6 +141,7 @@ class _Run:
 
     goal: int  # draws per chain
     thin: int
+    pauses: list[Pause]
     history: list[list[Array]]
 
     def __init__(
@@ -154,9 +155,8 @@ class _Run:
         label, (planning, *streams) = f"Sampling {self.target.label}", seed.spawn(chains + 1)
         self.progress.show(label, 0, 1)
         self.light = is_light(self.target.posterior)
-        planner = Planner(np.random.default_rng(planning), self.workers, self.light)
-        plan = planner.first(self.target.posterior)
-        self._start(plan if plan.leaps or self._late else planner.refined(plan), streams)
+        planner = Planner(np.random.default_rng(planning), self.workers, self.light, self.deadline)
+        self._start(planner.first(self.target.posterior), streams)
         while True:
             list(side_by_side(partial(self._run_chain, label), range(chains)))
             if self.kept < self.goal:
@@ -165,8 +165,8 @@ class _Run:
                 return result
             if self._late:
                 return None
-            if self.plan.leaps and self.goal > self.draws:  # the approximation was worse than it looked
-                self._start(planner.refined(self.plan), seed.spawn(chains))
+            if self.plan.tries and self.goal == 2 * self.draws:  # the proposal was worse than it looked
+                self._start(planner.after(self.plan, self.pauses), seed.spawn(chains))
                 continue
             if self.goal == 2 * self.draws:
                 self.history = [history[1::2] for history in self.history]

@@ -41,14 +41,21 @@ class Evaluated(Emission):
         )
 
     def log_density(self, x: Array) -> Array:
+        return self.log_densities(x[None])[0]
+
+    def log_densities(self, xs: Array) -> Array:
         groups = self.groups
-        p = groups.unlinked(groups.linked(x))
-        weights, curved = self.weights(p, groups.animal), self.curved(p)
+        p = groups.unlinked(groups.linked(xs))
+        weights = np.empty((len(xs), len(self.features), groups.count))
+        for i, own in enumerate(self.weights(p, groups.animal)):
+            weights[:, i] = own
         if groups.count == 1:
-            linear = np.concatenate([[], *weights], axis=None) @ self.features
+            found = weights[..., 0] @ self.features
         else:
-            linear = sum(groups.per_step(own) * row for own, row in zip(weights, self.features, strict=True))
-        return linear if curved is None else linear + curved
+            found = np.einsum("pft,ft->pt", weights.take(groups.of_step, axis=2), self.features)
+        for i in range(len(xs) if self._curved else 0):
+            found[i] += self.curved({name: own[i] for name, own in p.items()})
+        return found
 
     def weighted(self, weights: Array | None) -> Likelihood:
         return _Totals(self, np.ones(self.features.shape[1]) if weights is None else weights)

@@ -69,8 +69,8 @@ class Groups:
         y = x.T.copy()
         for link, places in self._bent:
             y[places] = link.apply(y[places])
-        if x.ndim == 1:
-            return self._forward(y).reshape(-1, self.count)
+        if y.size == len(y):
+            return self._forward(y.ravel()).reshape(-1, *x.shape[:-1], self.count)
         return (self._design @ y).reshape(-1, self.count, len(x)).swapaxes(1, 2)
 
     def unlinked(self, linked: Array) -> dict[str, Array]:

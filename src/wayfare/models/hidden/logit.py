@@ -22,25 +22,30 @@ def changes(names: Sequence[str]) -> list[str]:
     return [f"{names[start]}->{names[end]}" for start, end in pairs(len(names))]
 
 
+def _changes(matrices: Array) -> Array:
+    """A view of (..., from, to, n) without the diagonal, in the order of `pairs`."""
+    *lead, states, _, n = matrices.shape
+    flat = matrices.reshape(*lead, states**2, n)[..., 1:, :]
+    return flat.reshape(*lead, states - 1, states + 1, n)[..., :-1, :]
+
+
 def odds(predictors: Array, states: int) -> Array:
-    """From (pairs, n) to the odds against staying, (from, to, n). None is zero, so any path can be."""
-    found = np.ones((states, states, predictors.shape[1]))
-    changes = found.reshape(states**2, -1)[1:].reshape(states - 1, states + 1, predictors.shape[1])[:, :-1]
+    """From (..., pairs, n) to odds against staying, (..., from, to, n). None is zero, so any path can be."""
+    found = np.ones((*predictors.shape[:-2], states, states, predictors.shape[-1]))
+    changes = _changes(found)
     np.exp(np.minimum(np.maximum(predictors, -100), 100).reshape(changes.shape), out=changes)
     return found
 
 
 def chances(predictors: Array, states: int) -> Array:
     found = odds(predictors, states)
-    found /= found.sum(axis=1, keepdims=True)
+    found *= 1 / found.sum(axis=-2, keepdims=True)
     return found
 
 
 def predictors(design: Design, x: Array) -> Array:
-    """x is each regression's coefficients in turn."""
-    return np.array([design.dot(own) for own in x.reshape(-1, design.size)]).reshape(
-        -1, design.values.shape[2]
-    )
+    """The last axis of x is each regression's coefficients in turn."""
+    return design.dot(x.reshape(*x.shape[:-1], x.shape[-1] // design.size, design.size))
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,8 @@ class Logit(Likelihood):
     def __call__(self, x: Array) -> tuple[float, Array]:
         found = chances(predictors(self.design, x), len(self.counts))
         surplus = self.counts - found * self.counts.sum(axis=1, keepdims=True)
-        gradient = [self.design.transpose_dot(surplus[pair]) for pair in pairs(len(found))]
-        return float(np.vdot(self.counts, np.log(found))), np.array(gradient).ravel()
+        gradient = self.design.transpose_dot(np.ascontiguousarray(_changes(surplus)))
+        return float(np.vdot(self.counts, np.log(found))), gradient.ravel()
 
     def information(self, x: Array) -> sparse.sparray:
         found, totals = chances(predictors(self.design, x), len(self.counts)), self.counts.sum(axis=1)

@@ -16,13 +16,14 @@ from wayfare.inference.posterior import Quantity, layout, pack
 from wayfare.inference.priors import LogNormal
 from wayfare.models.hidden import logit
 from wayfare.models.hidden.slots import Slots
-from wayfare.models.hidden.trellis import Expected, Trellis
+from wayfare.models.hidden.trellis import Expected, Trellis, Trellises
 from wayfare.models.scene import MOVE
 from wayfare.models.state import State, zero_mass
 from wayfare.models.steps import Steps
 from wayfare.models.terms.regression import Regressors, complete
 from wayfare.models.terms.term import Covariate, Term
 
+_CACHED = 100_000  # densities that fit in the cache together
 _PRIOR_SD = 4.0  # on the logit scale, as wide as 2.5 is on the probit's
 
 
@@ -115,24 +116,32 @@ class Markov(Likelihood):
         level[regressors.rows] = number
         return design, level
 
-    def log_densities(self, x: Array) -> Array:
-        """Shape (states, columns)."""
-        log_density = np.zeros((len(self.names), len(self.moved) + 1))
-        for own, emission, places in zip(log_density, self.emissions, self._of_states, strict=True):
-            own[:-1] = emission.log_density(x[places])
+    def log_densities(self, xs: Array) -> Array:
+        """Shape (points, states, columns)."""
+        found = np.zeros((len(xs), len(self.names), len(self.moved) + 1))
+        for k, (own, places) in enumerate(zip(self.emissions, self._of_states, strict=True)):
+            mine = xs.take(places, axis=1)
+            found[:, k, :-1] = (
+                own.log_densities(mine)
+                if hasattr(own, "log_densities")
+                else [own.log_density(x) for x in mine]
+            )
         if self.has_zeros:
-            log_density += np.log1p(-x[self._of_zeros, None])
-            log_density[:, -1] = np.log(x[self._of_zeros])
-        return log_density
+            zeros = xs.take(self._of_zeros, axis=1)
+            found += np.log1p(-zeros)[..., None]
+            found[..., -1] = np.log(zeros)
+        return found
 
-    def trellis(self, x: Array, merged: tuple[Design, Index] | None = None) -> Trellis:
+    def trellises(self, xs: Array, merged: tuple[Design, Index] | None = None) -> Trellises:
         """Without `merged` covariates that say otherwise, no animal has a neighbour in a hidden state."""
         design, level = merged or (self.design, self.level)
-        matrices = logit.chances(logit.predictors(design, x[self.of_changes]), len(self.names))
-        initial = x[self._of_initial] if self.changes else np.ones(1)
-        return Trellis.of(
-            self.log_densities(x), self.column, self.known, matrices, level, initial / initial.sum()
-        )
+        matrices = logit.chances(logit.predictors(design, xs.take(self.of_changes, axis=1)), len(self.names))
+        initial = xs.take(self._of_initial, axis=1) if self.changes else np.ones((len(xs), 1))
+        initial /= initial.sum(axis=1, keepdims=True)
+        return Trellises.of(self.log_densities(xs), self.column, self.known, matrices, level, initial)
+
+    def trellis(self, x: Array, merged: tuple[Design, Index] | None = None) -> Trellis:
+        return self.trellises(x[None], merged).first
 
     def given(self, expected: Expected, design: Design) -> Likelihood:
         """The likelihood if the states were known. At their expectation, its gradient is this one's."""
@@ -149,7 +158,13 @@ class Markov(Likelihood):
         return Sum(parts)
 
     def value(self, x: Array) -> float:
-        return self.trellis(x).log_likelihood()
+        return self.values(x[None])[0]
+
+    def values(self, xs: Array) -> Array:
+        each = max(_CACHED // (len(self.column) * len(self.names)), 1)
+        return np.concatenate(
+            [self.trellises(xs[i : i + each]).log_likelihoods() for i in range(0, len(xs), each)]
+        )
 
     def __call__(self, x: Array) -> tuple[float, Array]:
         value, expected = self.trellis(x).smooth()

@@ -92,7 +92,7 @@ class Hidden(Model, abstract=True):
 
         def density(values: Mapping[str, Any]) -> Array:
             x, found = markov.pack(values), np.where(steps.state == REST, 0, np.nan)
-            terms = markov.log_densities(x)[:, markov.column[seen]]
+            terms = markov.log_densities(x[None])[0][:, markov.column[seen]]
             found[markov.slots.fix[seen] + 1] = logsumexp(
                 terms, axis=0, b=markov.trellis(x).forecast()[:, seen]
             )

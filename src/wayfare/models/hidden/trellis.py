@@ -31,41 +31,30 @@ class Trellis(NamedTuple):
     initial: Array
     log_scale: float = 0.0  # the sum of the logs of those factors
 
-    @classmethod
-    def of(
-        cls, log_density: Array, column: Index, known: Index, matrices: Array, level: Index, initial: Array
-    ) -> "Trellis":
-        """Per slot: its `column` of `log_density`, and its `known` state; each -1 if it has none."""
-        relative, log_scale = _relative((0,) * len(initial), log_density, column, known)
-        return cls(np.exp(relative, out=relative), matrices, level, initial, log_scale)
-
     @property
     def _arrays(self) -> tuple[States, Array, Array, Index, Array]:
         return (0,) * len(self.initial), self.emitted, self.matrices, self.level, self.initial
 
-    def _filter(self, kept: int) -> tuple[float, Array]:
-        filtered = np.empty((kept, len(self.initial)))
+    def _filter(self) -> tuple[float, Array]:
+        filtered = np.empty((len(self.level), len(self.initial)))
         return _forward(*self._arrays, filtered) + self.log_scale, filtered
 
-    def log_likelihood(self) -> float:
-        return self._filter(0)[0]
-
     def smooth(self) -> tuple[float, Expected]:
-        value, filtered = self._filter(len(self.level))
+        value, filtered = self._filter()
         return value, Expected(*_backward(*self._arrays[:4], filtered))
 
     def forecast(self) -> Array:
         """The chance of each state in each slot, given what was observed before it."""
-        before = np.roll(self._filter(len(self.level))[1], 1, axis=0)
+        before = np.roll(self._filter()[1], 1, axis=0)
         ahead = np.einsum("tj,jkt->kt", before, self.matrices[..., self.level])
         return np.where(self.level < 0, self.initial[:, None], ahead / ahead.sum(axis=0))
 
     def draw(self, rng: np.random.Generator) -> Index:
-        return self._draw(self._filter(len(self.level))[1], rng)
+        return self._draw(self._filter()[1], rng)
 
     def draw_and_smooth(self, rng: np.random.Generator) -> tuple[Index, Array]:
         """A path, and the chance of each state in each slot."""
-        filtered = self._filter(len(self.level))[1]
+        filtered = self._filter()[1]
         return self._draw(filtered, rng), _backward(*self._arrays[:4], filtered)[0]
 
     def _draw(self, filtered: Array, rng: np.random.Generator) -> Index:
@@ -73,6 +62,31 @@ class Trellis(NamedTuple):
 
     def best(self) -> Index:
         return _viterbi(*self._arrays)
+
+
+class Trellises(NamedTuple):
+    """A trellis for each of several points, along the first axis of all but `level`."""
+
+    emitted: Array
+    matrices: Array
+    level: Index
+    initial: Array
+    log_scale: Array
+
+    @classmethod
+    def of(
+        cls, log_density: Array, column: Index, known: Index, matrices: Array, level: Index, initial: Array
+    ) -> "Trellises":
+        """Per slot: its `column` of `log_density`, and its `known` state; each -1 if it has none."""
+        relative, log_scale = _relative((0,) * initial.shape[1], log_density, column, known)
+        return cls(np.exp(relative, out=relative), matrices, level, initial, log_scale)
+
+    @property
+    def first(self) -> Trellis:
+        return Trellis(self.emitted[0], self.matrices[0], self.level, self.initial[0], self.log_scale[0])
+
+    def log_likelihoods(self) -> Array:
+        return _forward_each((0,) * self.initial.shape[1], *self[:4]) + self.log_scale
 
 
 def tally(path: Index, level: Index, states: int, levels: int) -> Expected:
@@ -86,20 +100,23 @@ def tally(path: Index, level: Index, states: int, levels: int) -> Expected:
 
 
 @kernel
-def _relative(states: States, log_density: Array, column: Index, known: Index) -> tuple[Array, float]:
+def _relative(states: States, log_density: Array, column: Index, known: Index) -> tuple[Array, Array]:
     """Log densities less each slot's highest. They stop at -300, where arithmetic would turn slow."""
-    out, total = np.empty((len(states), len(column))), 0.0
-    for t in range(len(column)):
-        highest = -np.inf
-        for k in range(len(states)):
-            out[k, t] = log_density[k, np.uint64(column[t])] if column[t] >= 0 else 0.0
-            if known[t] >= 0 and known[t] != k:
-                out[k, t] = -np.inf
-            highest = max(highest, out[k, t])
-        for k in range(len(states)):
-            out[k, t] = -300.0 if -np.inf < out[k, t] < highest - 300 else out[k, t] - highest
-        total += highest
-    return out, total
+    out, totals = np.empty((len(log_density), len(states), len(column))), np.zeros(len(log_density))
+    for i in range(len(log_density)):
+        total = 0.0
+        for t in range(len(column)):
+            highest = -np.inf
+            for k in range(len(states)):
+                value = log_density[i, k, np.uint64(column[t])] if column[t] >= 0 else 0.0
+                out[i, k, t] = -np.inf if known[t] >= 0 and known[t] != k else value
+                highest = max(highest, out[i, k, t])
+            for k in range(len(states)):
+                value = out[i, k, t]
+                out[i, k, t] = -300.0 if -np.inf < value < highest - 300 else value - highest
+            total += highest
+        totals[i] = total
+    return out, totals
 
 
 @inline
@@ -136,6 +153,14 @@ def _forward(
         for k in range(len(states) if len(filtered) else 0):
             filtered[t, k] = now[k]
     return log_scale + np.log(total)
+
+
+@kernel
+def _forward_each(states: States, emitted: Array, matrices: Array, level: Index, initial: Array) -> Array:
+    found, unwanted = np.empty(len(emitted)), np.empty((0, len(states)))
+    for i in range(len(found)):
+        found[i] = _forward(states, emitted[i], matrices[i], level, initial[i], unwanted)
+    return found
 
 
 @kernel
