@@ -4,20 +4,17 @@ python -m benchmarks.colony [--quick] [PART ...]
 """
 
 import argparse
-import platform
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from importlib.util import find_spec
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import wayfare as wf
-from benchmarks.measure import DATA, smallest_ess, timed, use_one_core
+from benchmarks.measure import read_ants, smallest_ess, timed, use_one_core
 from reference import gibbs
 
-ANTS = DATA / "ants"
 # Straight-line distances, which the plain samplers use, make the two posteriors the same.
 PAPER = wf.preset("colony-2017", zones=True, focal="Que", radius=12, through_walls=True)
 TWO_SURFACES = wf.Langevin(potential=wf.Surface(), motility=wf.Surface(), noise="gaussian")
@@ -107,12 +104,8 @@ def main():
     options = parser.parse_args()
     options.repeats, options.seconds = (1, 2) if options.quick else (3, 120)
     use_one_core()
-    tracks = wf.read(
-        ANTS / "colony.csv.gz", arena=ANTS / "nest.geojson", zones=ANTS / "chambers.geojson", outside=(199, 0)
-    )
-    packages = [name for name in ("wayfare", "numpy", "numba", "numpyro", "jax", "nutpie") if find_spec(name)]
-    print(f"Python {platform.python_version()},", ", ".join(f"{name} {version(name)}" for name in packages))
-    print("\n| Part | wayfare, per CPU second (range) | Baseline | Its rate | Ratio |\n|---|---|---|---|---|")
+    tracks = read_ants()
+    print("| Part | wayfare, per CPU second (range) | Baseline | Its rate | Ratio |\n|---|---|---|---|---|")
     for part, needs in (PARTS[name] for name in options.parts):
         if needs and not find_spec(needs):
             print(f"| {part.__name__} | skipped: {needs} is not installed | | | |")

@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import wayfare as wf
-from benchmarks.measure import has_r, run_r, smallest_ess, spread, timed, use_one_core
+from benchmarks.measure import DATA, has_r, run_r, smallest_ess, spread, timed, use_one_core
 from reference import herd
 from wayfare.models.hidden.coupled import Herd
 
@@ -66,6 +66,18 @@ def race(quick):
         print(f"NumPyro: {rate:.3g} per CPU second, in {seconds:.0f} s; ratio {np.median(rates) / rate:.0f}")
 
 
+def elk(quick):
+    """A small real data set, whose posterior is far from Gaussian."""
+    tracks = wf.read(DATA / "gps" / "elk.csv")
+    for states, covariates in [(2, [])] if quick else [(2, []), (3, []), (3, ["dist_water"])]:
+        fit = partial(
+            wf.fit, wf.preset("hmm", states=states, covariates=covariates), tracks, workers=1, progress=False
+        )
+        runs = [timed(partial(fit, seed=seed)) for seed in range(1 if quick or covariates else 5)]
+        assert all(result.converged for result, _ in runs)
+        print(f"Elk, {states} states, {covariates}: {spread([seconds for _, seconds in runs])} s", flush=True)
+
+
 def growth(quick):
     for animals in (2, 4) if quick else (20, 200, 2000):
         tracks = wf.simulate(HMM, TRUTH, animals=animals, steps=500 if quick else 5000, seed=1)
@@ -95,7 +107,7 @@ def sweeps(quick):
         print(f"{animals:,} animals, {pairs:,} neighbour pairs: {1e9 * seconds / pairs:.0f} ns each")
 
 
-PARTS = {"race": race, "growth": growth, "sweeps": sweeps}
+PARTS = {"race": race, "elk": elk, "growth": growth, "sweeps": sweeps}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

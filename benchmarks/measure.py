@@ -9,9 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
+import wayfare as wf
 from wayfare.inference.diagnostics import Diagnostics
 
 DATA = Path(os.environ.get("WAYFARE_DATA", "../shared")) / "data"
+
+
+def read_ants():
+    files = DATA / "ants"
+    return wf.read(
+        files / "colony.csv.gz",
+        arena=files / "nest.geojson",
+        zones=files / "chambers.geojson",
+        outside=(199, 0),
+    )
 
 
 def smallest_ess(draws):

@@ -1,6 +1,5 @@
 """The decorators for compiled kernels, and the notice that they are compiling."""
 
-import multiprocessing
 import os
 import sys
 import tempfile
@@ -8,6 +7,7 @@ import threading
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -79,7 +79,11 @@ class _FirstCompile(event.Listener):  # type: ignore[misc]
 
     def on_start(self, compiling: Any) -> None:
         ours = compiling.data["dispatcher"].py_func.__module__.startswith("wayfare.")
-        if ours and not multiprocessing.parent_process() and self._once.acquire(blocking=False):
+        if (
+            ours
+            and self._once.acquire(blocking=False)
+            and not import_module("multiprocessing").parent_process()
+        ):
             print("Compiling kernels for the first time; later runs skip this.", file=sys.stderr, flush=True)
 
     def on_end(self, compiling: Any) -> None:

@@ -14,7 +14,7 @@ from importlib import import_module
 from threading import Lock
 from typing import Any
 
-import loky
+import numba
 
 from wayfare.workers.parcels import Parcel, pack
 
@@ -23,7 +23,7 @@ _PATIENCE_SECONDS = 0.5
 
 class Cores:
     def __init__(self, count: int | None) -> None:
-        self.width = int(count or loky.cpu_count())
+        self.width = int(count or numba.config.NUMBA_NUM_THREADS)
         self._long_at = time.monotonic() + _PATIENCE_SECONDS
         self._free: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._free.put(None)  # this interpreter
@@ -47,8 +47,10 @@ class Cores:
             self._free.put(process)
 
     def _start_process(self) -> None:
+        import loky
+
         with self._changing, suppress(OSError, AssertionError):  # a daemon may have no children
-            if not self._closed and len(self._processes) < self.width - 1:
+            if not self._closed and len(self._processes) < min(self.width, loky.cpu_count()) - 1:
                 self._processes.append(process := loky.ProcessPoolExecutor(1))
                 ready = process.submit(_warm_up)
                 ready.add_done_callback(lambda done: None if done.exception() else self._free.put(process))
