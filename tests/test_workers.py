@@ -49,6 +49,26 @@ def test_work_goes_on_if_the_second_process_is_killed():
         assert list(workers.map(abs, range(-8, 0), light=True)) == list(range(8, 0, -1))
 
 
+def test_an_error_stops_the_jobs_within_a_job():
+    begun, done = threading.Event(), []
+
+    def outer(_):
+        with pool(1) as inner:
+            for i in range(6000):
+                done.append(inner.run(time.sleep, 0.01) or i)
+                begun.set()
+
+    def interrupted():
+        with pool(1) as workers:
+            workers.map(outer, [0])
+            begun.wait(60)
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupted()
+    assert 0 < len(done) < 6000
+
+
 def test_heavy_jobs_run_at_once_with_one_blas_thread_each():
     both = threading.Barrier(2, timeout=60)
     with pool(2) as workers:

@@ -3,6 +3,7 @@
 import pickle
 import sys
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from importlib.metadata import version
 from threading import Lock
@@ -39,7 +40,7 @@ class Cluster:
     def run(self, work: Callable[[Any], Any], item: Any, light: bool) -> Any:
         with self._sending:
             if self._closed:
-                return None
+                raise CancelledError
             if id(work) not in self._sent:
                 self._sent[id(work)] = work, self._client.submit(Parcel, pack(work), pure=False)
             job = self._client.submit(Parcel.run, self._sent[id(work)][1], pack(item), pure=False)
