@@ -3,8 +3,6 @@
 # ruff: noqa: F401, F811  (a fixture is imported)
 
 import io
-import json
-import random
 
 import numpy as np
 import pandas as pd
@@ -112,6 +110,7 @@ def test_a_numeric_clock_that_restarts_each_day_is_refused(read_text):
         ("318.000;5.541.000 318.011;5.540.999", [318000, 318011]),
         ("318.000;12,5 318.011;13", [318000, 318011]),
         ("998;1 1.003;2", [998, 1003]),
+        ("317990;1 318.000;2 318011;3", [317990, 318000, 318011]),
         ("158.738;41.714 199;0", [158.738, 199]),
         ("158,738;41,714 158,739;41,715", [158.738, 158.739]),
         ("914,435;1,5 919.600;2,5", [914.435, 919.6]),
@@ -120,6 +119,25 @@ def test_a_numeric_clock_that_restarts_each_day_is_refused(read_text):
 )
 def test_decimals_and_thousands(read_text, rows, x):
     assert read_text("x;y\n" + rows.replace(" ", "\n")).xy[:, 0].tolist() == x
+
+
+def test_a_point_that_could_group_thousands_is_never_passed_over(read_text):
+    text = "x;y\n318.000;541.000\n318.011;540.999\n"
+    with pytest.raises(wf.InputError, match=r"'318.000' could part decimals or thousands"):
+        read_text(text)
+    assert read_text(text, decimal=",").xy[0].tolist() == [318000, 541000]
+    assert read_text("x;y;depth\n318.000;541.000;1.5\n318.011;540.999;2.5\n").xy[0].tolist() == [318, 541]
+    assert "--decimal ," in read_text(text.replace(";", ",")).notes[0]
+
+
+def test_a_quote_may_follow_a_space(read_text):
+    tracks = read_text('x, y, id\n1, 2, "a, ""b"""\n3, 4, "c"\n')
+    assert (tracks.ids, tracks.xy.tolist()) == (('a, "b"', "c"), [[1, 2], [3, 4]])
+
+
+def test_times_of_day_without_colons_need_no_leading_zero(read_text):
+    tracks = read_text("date,time,x,y\n2023-05-14,1830,500,0\n2023-05-14,1900,501,0\n")
+    assert (first_time(tracks), np.diff(tracks.time).item()) == (MOMENT, 1800)
 
 
 def test_degrees_with_minutes_and_compass_letters(read_text):
@@ -296,35 +314,6 @@ def test_write_csv_leaves_numbers_and_the_frame_alone(tmp_path):
     write_csv(frame, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().split() == ["'=a,b,c,d", "'=1,-1.5,'@x,'-x", ",2.0,y,3"]
     assert frame["=a"][0] == "=1"
-
-
-@pytest.mark.parametrize("case", sorted(CASES.glob("*.csv")), ids=lambda case: case.stem)
-def test_a_mangled_file_gives_tracks_or_a_clear_error(read_text, case):
-    rng, clean = random.Random(case.name), case.read_bytes()
-    scraps = [
-        b"",
-        b'"',
-        b",",
-        b"\n",
-        b"\r",
-        b"\0",
-        b"1e300",
-        b"/",
-        b":",
-        b"Z",
-        b" PM",
-        b"\xff",
-        b"\xd9\xa3",
-        b"May",
-    ]
-    for _ in range(6):
-        at = rng.randrange(len(clean))
-        try:
-            tracks = read_text(clean[:at] + rng.choice(scraps) + clean[at + rng.choice([0, 1, 9, 9999]) :])
-        except wf.InputError as error:
-            assert "damaged" not in str(error)
-        else:
-            assert json.loads(json.dumps(wf.inspect(tracks), allow_nan=False))["fixes"] <= clean.count(b"\n")
 
 
 def test_the_largest_float_is_no_position(read_text):

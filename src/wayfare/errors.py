@@ -27,9 +27,10 @@ def require_positive(name: str, value: object, *, or_zero: bool = False) -> None
         raise InputError(f"{name} must be {'zero or ' * or_zero}a positive number; got {value!r}.")
 
 
-def require_count(name: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
+def require_count(name: str, value: object, least: int, most: float = math.inf) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        allowed = f"{least} or more" if most == math.inf else f"from {least} to {most}"
+        raise InputError(f"{name} must be a whole number, {allowed}; got {value!r}.")
 
 
 def chosen_seed(seed: int | None) -> int:

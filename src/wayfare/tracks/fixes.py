@@ -15,11 +15,12 @@ from wayfare.tracks.columns import filled, find_roles
 from wayfare.tracks.dates import DAY
 from wayfare.tracks.names import candidates, plain, unit_in
 from wayfare.tracks.numbers import (
+    ambiguous,
     as_degrees,
     as_numbers,
     as_ungrouped,
     decimal_mark,
-    refuse_if_thousands,
+    doubtful_cell,
 )
 from wayfare.tracks.options import Options
 from wayfare.tracks.projection import check_degrees, out_of_range
@@ -59,14 +60,14 @@ def read_fixes(table: Table, options: Options) -> Fixes:
     marks = [options.decimal or decimal_mark(frame[name]) for name in axes]
     proved = next(filter(None, marks), None) or ("time" in roles and decimal_mark(frame[roles["time"]]))
     mark = proved or table.decimal
+    if not (degrees or proved):
+        rows.notes += _check_not_thousands(table, axes, roles.get("id"))
 
     ids, animal = _animals(table, roles)
     rows.drop("blank ID", animal < 0)
     rows.drop_flagged()
     xy = np.empty((len(frame), 2))
     for i, name in enumerate(axes):
-        if not (degrees or proved) and re.search("easting|northing", plain(name)):
-            refuse_if_thousands(frame[name])
         xy[:, i] = values = as_degrees(frame[name]) if degrees else as_numbers(frame[name], marks[i] or mark)
         rows.drop_unread("coordinates", [name], values)
     times = read_times(table, roles, animal, mark, options)
@@ -130,6 +131,21 @@ def _stated_order(table: Table, roles: dict[str, str]) -> bool | None:
     name = roles.get("date") or roles.get("time")
     unit = plain(str(table.frame[name].iloc[0])) if name and len(table.frame) else ""
     return True if unit.startswith("ddmmyy") else False if unit.startswith("mmddyy") else None
+
+
+def _check_not_thousands(table: Table, axes: list[str], ids: str | None) -> list[str]:
+    """318.000 is refused in grid metres and between semicolons, where it is as likely thousands as not."""
+    frame = table.frame
+    cells = {name: cell for name in axes if (cell := doubtful_cell(frame[name]))}
+    for name in cells:
+        if re.search("easting|northing|utm", plain(name)):
+            raise ambiguous(frame[name], cells[name])
+    if table.decimal or not cells or any(decimal_mark(frame[name]) == "." for name in frame if name != ids):
+        return []
+    name, cell = next(iter(cells.items()))
+    if table.semicolons:
+        raise ambiguous(frame[name], cell)
+    return [f"The point in {cell} is taken to part decimals. If it groups thousands, give --decimal ,"]
 
 
 def _animals(table: Table, roles: dict[str, str]) -> tuple[list[str], Index]:

@@ -62,8 +62,8 @@ def decimal_mark(column: pd.Series) -> str | None:
     }
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
-    # A track that passes from 998 to 1.003 has grouped thousands.
-    whole = text.str.fullmatch(r"[-+]?\d{3}").to_numpy()
+    # A track that passes from 998 to 1.003, or from 317990 to 318.000, has grouped thousands.
+    whole = text.str.fullmatch(r"[-+]?\d{3,6}").to_numpy()
     passes = (whole[1:] & either.to_numpy()[:-1]) | (whole[:-1] & either.to_numpy()[1:])
     if passes.any():
         grouped, parted = (
@@ -74,14 +74,15 @@ def decimal_mark(column: pd.Series) -> str | None:
     return None
 
 
-def refuse_if_thousands(column: pd.Series) -> None:
-    """For grid metres, among which 318.000 is as likely to be thousands as not."""
+def doubtful_cell(column: pd.Series) -> str | None:
+    """A cell such as 318.000, if all are like it, so that any could be thousands."""
+    if pd.api.types.is_numeric_dtype(column):
+        return None
     some = sample(column)
-    if len(some) and not pd.api.types.is_numeric_dtype(column) and some.str.fullmatch(_EITHER).all():
-        raise _ambiguous(column, some.iloc[0])
+    return some.iloc[0] if len(some) and some.str.fullmatch(_EITHER).all() else None
 
 
-def _ambiguous(column: pd.Series, cell: str) -> InputError:
+def ambiguous(column: pd.Series, cell: str) -> InputError:
     return InputError(
         f"In column {column.name!r}, the mark in {cell!r} could part decimals or thousands. "
         "Say which mark parts decimals with --decimal . or --decimal ,"
@@ -185,6 +186,6 @@ def _parse(text: pd.Series) -> Array:
 def _loose(text: pd.Series, mark: str | None) -> Array:
     text = _tidy(text)
     if mark is None and (doubtful := text[text.str.fullmatch(_EITHER) & text.str.contains(",")]).size:
-        raise _ambiguous(text, doubtful.iloc[0])
+        raise ambiguous(text, doubtful.iloc[0])
     grouped = text.str.fullmatch(_GROUPED[mark or "."])
     return _parse(text.mask(grouped, text.str.replace("." if mark == "," else ",", "")).str.replace(",", "."))

@@ -28,6 +28,7 @@ class Table:
     row_word: str = "row"
     preamble: Rows = ()  # the rows above the header
     decimal: str | None = None  # the likely mark, where no cell proves one
+    semicolons: bool = False  # whether they part the cells, as they do where points group thousands
     roles: Mapping[str, str | None] = field(default_factory=dict)  # None: there is no such column
     parts: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)  # a frame per body part
     animal: str | None = None  # the ID, where no column has it

@@ -164,13 +164,12 @@ def _from_pair(
     alone = _from_one(time, day_first, mark, False)
     if alone.clock != "numbers":
         return alone
-    if (
-        not alone.unit
-        and plain(str(time.name)) != "t"
-        and not ((alone.values < 0) | (alone.values >= 1)).any()
-    ):
+    unlabelled = not alone.unit and plain(str(time.name)) != "t"
+    if unlabelled and not ((alone.values < 0) | (alone.values >= 1)).any():
         return Times(_days(date, day_first, mark) + np.rint(alone.values * DAY), "timestamps")
-    if some.str.fullmatch(r"[0-2]\d([0-5]\d){1,2}").all() and some.str.startswith("0").any():
+    if some.str.fullmatch(r"([01]\d|2[0-4])([0-5]\d){1,2}").all() and (
+        unlabelled or some.str.startswith("0").any()
+    ):
         clock = as_text(time).str.replace(r"(\d\d)", r":\1", regex=True).str.slice(1)
         return Times(_days(date, day_first, mark) + read_clocks(clock)[0], "timestamps")
     spans = pd.Series(alone.values).groupby([animal, pd.factorize(date)[0]]).agg(["min", "max"])

@@ -47,9 +47,9 @@ def read(data: Bytes, options: Options) -> Table:
 
     start = sum(map(len, lines[:skipped]))
     body = memoryview(data)[start:]
-    spaced_quote = f'(^|{re.escape(separator)}) +"'
-    if separator != " " and re.search(spaced_quote, "".join(head), re.MULTILINE):
-        body = memoryview(re.sub(spaced_quote.encode(), rb'\1"', body, flags=re.MULTILINE))
+    edge = f"(^|[\r\n{separator}])"
+    if separator != " " and re.search(f'{edge} +"', "".join(head)):  # Arrow knows a quote only after no space
+        body = memoryview(re.sub(f'{edge} *("[^"]*(?:""[^"]*)*")'.encode(), rb"\1\2", bytes(body)))
     commas = separator == ";" and any(
         re.fullmatch(r"-?\d+,\d+ *", cell) for row in rows[above + 1 :] for cell in row
     )
@@ -65,6 +65,7 @@ def read(data: Bytes, options: Options) -> Table:
         row_word="line",
         preamble=rows[:above],
         decimal="," if commas else None,
+        semicolons=separator == ";",
         overlong=overlong,
         notes=notes,
     )
