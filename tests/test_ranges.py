@@ -152,6 +152,12 @@ def test_a_range_wider_than_the_earth_is_cut_to_it(tmp_path):
     assert ranges.summary().area.item() < 5.1e8
 
 
+def test_no_upper_limit_is_beyond_the_area_of_the_earth():
+    xy = np.random.default_rng(0).normal(0, 2e5, (3, len(TIME), 2)).cumsum(axis=1)
+    ranges = estimate(xy, force=True)
+    assert ranges.summary().filter(like="area").max(axis=None) == pytest.approx(5.1e8, rel=1e-3)
+
+
 def test_dates_are_spread_over_their_day():
     x, y = home()[0].T
     stamps = pd.date_range("2021-01-01 03:00", periods=len(x), freq="6h")

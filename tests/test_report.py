@@ -11,11 +11,13 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pytest
 
 import wayfare as wf
 from reference import colony
 from wayfare.report.findings import findings
+from wayfare.report.methods import range_methods
 
 NAMES = ("<b>x</b>", "$x^$", "=1+1", "鹿\x1b[31m")
 
@@ -89,6 +91,27 @@ def test_a_social_effect_is_a_finding_only_if_it_beats_its_null(small_fit):
     assert f"no evidence of interaction in {name}" in said(beaten)
     assert claim not in said(replace(small_fit, nulls={}))
     assert "leave[distance]" not in said(small_fit)
+
+
+def test_a_spline_is_a_finding_only_where_it_bends():
+    heat, noise = np.random.default_rng(0).uniform(-1, 1, (2, 4, 1001))
+    truth = {"rest->move[intercept]": 0, "rest->move[column:heat^2]": -1.5, "move->rest[intercept]": -0.5}
+    world, columns = wf.Transitions([wf.Column("heat", degree=2)]), {"heat": heat, "noise": noise}
+    tracks = wf.simulate(world, truth, animals=4, steps=1000, columns=columns, seed=0)
+    model = wf.Transitions([wf.Column(name, spline=True) for name in columns])
+    fit = wf.fit(model, tracks, seed=0, mode=True, progress=False)
+    said = " ".join(findings(fit, fit.summary(), None, ""))
+    assert "heat affects how readily animals start moving, with more in the middle of its range" in said
+    assert (said.count("Along a smooth curve"), said.count("The data do not show")) == (1, 3)
+
+
+def test_the_methods_of_ranges_state_the_users_own_assumptions():
+    tracks = wf.simulate(wf.Walk("biased"), {"sigma": 50, "zeta": 0.3}, animals=1, steps=100, seed=1)
+    priors = {"sigma": "LogNormal(70, 0.5)"}
+    said = range_methods(wf.home_ranges(tracks, model="ou", isotropic=True, error=5, priors=priors, seed=1))
+    for fact in ("were OU isotropic, with", "LogNormal(70, 0.5) in m for sigma", "fixed at 5 m per axis"):
+        assert fact in said
+    assert "tau_velocity" not in said
 
 
 def test_an_unconverged_fit_says_so_first(tmp_path):

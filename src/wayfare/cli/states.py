@@ -24,14 +24,16 @@ def states(
     as_json: Json = False,
 ) -> None:
     """Give each fix its state, and print time budgets, bout lengths and transition probabilities."""
-    if out:
-        check_output(out, [file])
     fit = wf.load(file)
+    if out:
+        check_output(out, fit.inputs)
     curves, decoded = wf.transition_curves(fit, against), wf.decode(fit, seed=seed)
     if out:
         decoded.to_csv(out, every_column)
     if as_json:
-        tables = {name: table.reset_index() for name, table in vars(decoded).items() if name != "fixes"}
+        tables = {
+            name: getattr(decoded, name).reset_index() for name in ("budget", "budget_by_animal", "bouts")
+        }
         tables["transitions"] = curves
         print(
             json.dumps(

@@ -19,6 +19,7 @@ from wayfare.inference.priors import LogNormal
 from wayfare.models.part import Model
 from wayfare.models.steps import Steps
 from wayfare.tracks.tracks import Tracks
+from wayfare.versions import running_versions
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -40,6 +41,7 @@ class Fit:
     seconds: float
     facts: Mapping[str, float] = field(default_factory=dict)  # such as max_loglik
     approximate: bool = False  # whether the draws are from the Laplace approximation
+    versions: Mapping[str, str] = field(default_factory=running_versions)  # of the software that fitted it
 
     def __repr__(self) -> str:
         state = (
@@ -56,6 +58,11 @@ class Fit:
         table = self.summary().loc[lambda rows: ~rows.index.str.startswith(own)]
         table = table.astype(object).fillna("").to_html(max_rows=60, float_format="{:.4g}".format)
         return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The files that it came from, which no output may replace."""
+        return *self.tracks.inputs, *self.model.inputs
 
     @property
     def shape(self) -> tuple[int, int]:

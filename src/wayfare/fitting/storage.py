@@ -1,7 +1,7 @@
 """Fits as NetCDF files. Nothing is pickled. The layout is described in docs/formats.md."""
 
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,16 +14,18 @@ import xarray as xr
 
 from wayfare.arrays import Array
 from wayfare.errors import InputError
-from wayfare.files import PathLike, replacing
+from wayfare.files import PathLike, files_among, replacing
 from wayfare.fitting.modelfile import from_plain, to_plain
 from wayfare.fitting.nulls import Null
 from wayfare.fitting.result import Fit
+from wayfare.models.part import Model
 from wayfare.space.arena import Arena
 from wayfare.space.zones import Zones
 from wayfare.tracks.tracks import Tracks
 
 FORMAT = 2
-_ARRAYS = ("animal", "time", "xy", "columns", "arena", "zones")
+_HDF5 = b"\x89HDF"
+_APART = ("animal", "time", "xy", "columns", "arena", "zones", "inputs")  # paths are private, and not saved
 
 
 def _variable(name: str) -> str:
@@ -73,6 +75,7 @@ def to_datatree(fit: Fit) -> xr.DataTree:
     root = {
         "wayfare_format": FORMAT,
         "wayfare_version": version("wayfare"),
+        "fitted_with": json.dumps(dict(fit.versions)),
         "model": json.dumps(to_plain(fit.model)),
         "seed": str(fit.seed),
         "about": json.dumps(about),
@@ -114,7 +117,7 @@ def _tracks_to_dataset(tracks: Tracks) -> xr.Dataset:
             )
         else:
             arrays[f"column{i}"] = "fix", column, {"name": name}
-    about = {spec.name: getattr(tracks, spec.name) for spec in fields(tracks) if spec.name not in _ARRAYS}
+    about = {spec.name: getattr(tracks, spec.name) for spec in fields(tracks) if spec.name not in _APART}
     about["arena"] = tracks.arena and tracks.arena.polygon.wkb_hex
     about["zones"] = tracks.zones and dict(
         zip(tracks.zones.names, (s.wkb_hex for s in tracks.zones.shapes), strict=True)
@@ -145,29 +148,58 @@ def _tracks_from_dataset(data: xr.Dataset) -> Tracks:
 
 
 def save(fit: Fit, path: PathLike) -> None:
-    tree = to_datatree(fit)
-    long = [name for name, array in tree["observed_data"].data_vars.items() if array.dims == ("fix",)]
-    encoding = {"/observed_data": {name: {"zlib": True, "complevel": 1} for name in long}}
-    content = tree.to_netcdf(engine="h5netcdf", encoding=encoding)
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+    """Numbers carry a checksum, so that damage is noticed."""
+    with replacing(path, fit.inputs) as draft:
+        tree = to_datatree(fit)
+        encoding = {
+            group.path: {
+                name: {"fletcher32": True} | ({"zlib": True, "complevel": 1} if "fix" in array.dims else {})
+                for name, array in group.data_vars.items()
+                if array.dtype.kind in "if"
+            }
+            for group in tree.children.values()
+        }
+        draft.write_bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
 
 
 def load(path: PathLike) -> Fit:
+    foreign = InputError(f"{path} is not a wayfare fit. Give a file that `wayfare fit --out` wrote.")
     if not Path(path).is_file():
         raise InputError(f"Cannot read {path}: there is no such file.")
     try:
+        with Path(path).open("rb") as file:
+            if file.read(len(_HDF5)) != _HDF5:
+                raise foreign
         with xr.open_datatree(path, engine="h5netcdf", decode_times=False, phony_dims="sort") as tree:
-            if tree.attrs["wayfare_format"] <= FORMAT:
-                return _from_datatree(tree.load())
-    except (OSError, KeyError, ValueError, TypeError) as error:
-        raise InputError(f"{path} is not a wayfare fit, or it is damaged.") from error
-    raise InputError(
-        f"{path} was saved by wayfare {tree.attrs['wayfare_version']}, in a newer format. Upgrade wayfare."
-    )
+            if "wayfare_format" not in tree.attrs:
+                raise foreign
+            model = _model(tree.attrs, path)
+            fit = _from_datatree(tree.load(), model)
+    except InputError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"{path} is cut short or damaged, or is not a wayfare fit. Copy it again, or repeat the fit."
+        ) from error
+    return replace(fit, tracks=replace(fit.tracks, inputs=files_among(path)))
 
 
-def _from_datatree(tree: Any) -> Fit:
+def _model(root: dict[str, Any], path: PathLike) -> Model:
+    saved = f"{path} was saved by wayfare {root['wayfare_version']}"
+    if root["wayfare_format"] > FORMAT:
+        raise InputError(f"{saved}, in a newer format. Upgrade wayfare.")
+    try:
+        return from_plain(json.loads(root["model"]))
+    except InputError as error:
+        raise InputError(
+            f"{saved}, with a model that is not known here. {error} "
+            "Upgrade wayfare, or if the part is your own, import it first."
+        ) from error
+
+
+def _from_datatree(tree: Any, model: Model) -> Fit:
     about, nulls = json.loads(tree.attrs["about"]), {}
     if "nulls" in tree:
         columns = (tree["nulls"][name].values for name in ("term", "observed", "shifted"))
@@ -176,11 +208,12 @@ def _from_datatree(tree: Any) -> Fit:
             for term, observed, shifted in zip(*columns, strict=True)
         }
     return Fit(
-        model=from_plain(json.loads(tree.attrs["model"])),
+        model=model,
         tracks=_tracks_from_dataset(tree["observed_data"].to_dataset()),
         seed=int(tree.attrs["seed"]),
         draws=_posterior_from_dataset(tree["posterior"].to_dataset()),
         diagnostics=tree["diagnostics"].to_dataset().to_dataframe(),
         nulls=nulls,
+        versions={"wayfare": tree.attrs["wayfare_version"]} | json.loads(tree.attrs.get("fitted_with", "{}")),
         **about | {"notes": tuple(about["notes"])},
     )

@@ -10,6 +10,7 @@ import numpy as np
 
 from wayfare.arrays import Array, Index
 from wayfare.errors import InputError
+from wayfare.files import files_among
 from wayfare.inference.posterior import Posterior
 from wayfare.inference.priors import Prior
 from wayfare.inference.sampling import Target
@@ -64,6 +65,9 @@ class Part:
     def columns_read(self) -> set[str]:
         return {name for child in self._children() for name in child.columns_read()}
 
+    def files_read(self) -> tuple[str, ...]:
+        return tuple(name for child in self._children() for name in child.files_read())
+
     def looked_up(self, steps: Steps) -> dict[str, Array]:
         """Values at each fix that come from other files. A fit keeps them as columns."""
         return {name: column for child in self._children() for name, column in child.looked_up(steps).items()}
@@ -76,7 +80,7 @@ class Part:
 def _parts_in(value: object) -> Iterator[Part]:
     if isinstance(value, Part):
         yield value
-    elif isinstance(value, Mapping | tuple):
+    elif isinstance(value, Mapping | tuple | list):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _parts_in(item)
 
@@ -108,8 +112,11 @@ class Model(Part, ABC, abstract=True):
     """A part that can be fitted and simulated alone. `priors` replaces defaults, by parameter name."""
 
     priors: Mapping[str, Prior] = field(default_factory=dict, kw_only=True, repr=False)
+    # No setting: its model file and those that its parts read or once read, which no output may replace.
+    inputs: tuple[str, ...] = field(default=(), kw_only=True, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "inputs", files_among(*self.inputs, *self.files_read()))
         self._require("priors", self.priors, Mapping, "a mapping from names to priors")
         object.__setattr__(self, "priors", {name: Prior.parse(prior) for name, prior in self.priors.items()})
 

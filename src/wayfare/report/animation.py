@@ -52,7 +52,7 @@ def animate(
             require_count(name, number, least)
     if Path(path).suffix.lower() != ".gif":
         raise InputError(f"The animation is a GIF. Give a name that ends in .gif, not {path}.")
-    check_output(path)
+    check_output(path, fit.inputs)
     if simulated is None:
         simulated = Replicas(fit, fit.steps)(np.random.default_rng(seed))
     canvas.require(simulated, (Tracks,))

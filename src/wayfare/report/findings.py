@@ -8,10 +8,12 @@ import pandas as pd
 from wayfare.analysis.checking import Check
 from wayfare.analysis.states import States
 from wayfare.fitting.result import Fit
+from wayfare.models.terms.measured import Measured
 from wayfare.report.estimates import credible
-from wayfare.report.names import coefficients, distinct_surfaces, is_social, role, shared, split
+from wayfare.report.names import coefficients, distinct_surfaces, is_social, role, shared, split, term_of
 from wayfare.report.surfaces import heights, visited
 from wayfare.report.words import duration, estimate, figure, listed
+from wayfare.space.basis import curve
 
 _MOST_EFFECTS = 6
 _MEANINGS = {
@@ -38,6 +40,7 @@ _CONDITIONS = {
     "pace": "after a faster recent pace (memory {})",
 }
 _CURVED = {"time_of_day": "the time of day", "dwell": "the time spent in a bout", "pace": "recent pace"}
+_PARTS = "at the low end", "in the middle", "at the high end"
 
 
 def warning(fit: Fit) -> str:
@@ -60,6 +63,7 @@ def findings(fit: Fit, table: pd.DataFrame, states: States | None, found: Check 
     return [
         *(_budget(fit, states) if states else ()),
         *_effects(fit, table),
+        *_splines(fit),
         *_movement(fit, table),
         *_individuals(fit, table),
         *_places(fit),
@@ -103,13 +107,36 @@ def _effects(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
         yield f"Weaker effects whose intervals exclude zero: {listed(rest)}."
     bends: dict[str, dict[str, None]] = {}
     for regression, label in (split(name) for name in curved if clear[name]):
-        kind, _, name = label.rsplit("^", 1)[0].partition(":")
-        covariate = _CURVED.get(kind, name or kind)
-        bends.setdefault(covariate, {})[_subject(regression)] = None
+        bends.setdefault(_covariate(label.rsplit("^", 1)[0]), {})[_subject(regression)] = None
     for covariate, subjects in bends.items():
         yield f"Along a curve, {covariate} affects {listed(subjects)}."
     if unclear := [name for name in plain if not clear[name]]:
         yield f"The data do not settle the sign of {listed(unclear)}."
+
+
+def _splines(fit: Fit) -> Iterator[str]:
+    """A curve is a finding if it is higher at one place than another, in a 95% band for all pairs at once."""
+    for name, draws in fit.pooled.items():
+        if draws.ndim == 1 or not (term := term_of(name)) or not issubclass(term, Measured):
+            continue
+        regression, label = split(name)
+        places = np.linspace(0, 1, 21)
+        values, columns = curve(places, 0, 1, draws.shape[1] - 2)
+        curves = (draws[:, columns] * values).sum(axis=2)
+        rises = (curves[:, :, None] - curves[:, None]).reshape(len(curves), -1)
+        middle, spread = rises.mean(axis=0), rises.std(axis=0) + 1e-300
+        clear = middle / spread > np.quantile((np.abs(rises - middle) / spread).max(axis=1), 0.95)
+        if not clear.any():
+            yield f"The data do not show that {_covariate(label)} affects {_subject(regression)}."
+            continue
+        high, low = (_PARTS[round(2 * places[i])] for i in divmod(np.argmax(middle * clear), len(places)))
+        contrast = f", with more {high} of its range than {low}" * (high != low)
+        yield f"Along a smooth curve, {_covariate(label)} affects {_subject(regression)}{contrast}."
+
+
+def _covariate(label: str) -> str:
+    kind, _, name = label.partition(":")
+    return f"the distance to {name}" if kind == "distance_to" else _CURVED.get(kind, name or kind)
 
 
 def _change(regression: str) -> str:

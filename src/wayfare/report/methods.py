@@ -1,7 +1,6 @@
 """The methods paragraph, for a paper."""
 
-import platform
-from importlib.metadata import version
+from collections.abc import Mapping
 
 from wayfare.analysis.checking import Check
 from wayfare.analysis.ranges import Ranges
@@ -14,6 +13,7 @@ from wayfare.models.walk import Walk
 from wayfare.report.names import shared, split
 from wayfare.report.words import counted, duration, listed
 from wayfare.tracks.tracks import Tracks
+from wayfare.versions import running_versions
 
 _MOVEMENTS = {
     Langevin: "a discretised Langevin equation (after Russell et al. 2017)",
@@ -50,7 +50,10 @@ def fit_methods(fit: Fit, found: Check | None) -> str:
             f"We checked the model by one-step-ahead residuals and by {len(found.simulated)} simulations, "
             f"each from its own posterior draw and the animals' real starts (seed {found.seed})."
         )
-    return " ".join([*sentences, _versions()])
+    sentences.append(f"The model was fitted with {_software(fit.versions)}.")
+    if fit.versions != running_versions():
+        sentences.append(f"This report was made with {_software(running_versions())}.")
+    return " ".join(sentences)
 
 
 def _model(fit: Fit) -> list[str]:
@@ -116,23 +119,43 @@ def range_methods(found: Ranges) -> str:
     ]
     sentences = [
         f"We estimated home ranges from {extent(found.tracks)}.",
-        "Each animal's positions were modelled as a stationary Gaussian process in continuous time: "
-        "independent, Ornstein-Uhlenbeck (OU), or OU with persistent velocity (OUF), isotropic or not.",
-        f"The most probable of the models considered was {listed(models)}." * bool(models),
+        "Each animal's positions were modelled as a stationary Gaussian process in continuous time. "
+        "OU stands for Ornstein-Uhlenbeck, and OUF for OU with persistent velocity.",
+        *_range_assumptions(found),
         f"Posteriors were sampled by importance sampling (seed {found.seed}) and averaged over models.",
-        "Unless replaced, priors were flat on the centre and the log variance, log-uniform between soft "
-        "bounds on the time scales, Student-t on the log ratio of the axes, and even over models.",
-        "Location error was estimated." * bool(table["error"].notna().any()),
+        f"The most probable was {listed(models)}." * bool(models),
         "Ranges are the 95% and 50% contours of autocorrelated kernel density estimates (AKDE; Fleming "
         "et al. 2015, Fleming and Calabrese 2017), and intervals are 95%. Residency was judged by the number "
         "of range crossings, and by tests for a drifting or shifting centre.",
         *found.notes,
-        _versions(),
+        f"The analysis was made with {_software(running_versions())}.",
     ]
     return " ".join(filter(None, sentences))
 
 
-def _versions() -> str:
-    libraries = listed(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Numba"))
-    python = platform.python_version()
-    return f"This report was made with wayfare {version('wayfare')} on Python {python}, with {libraries}."
+def _range_assumptions(found: Ranges) -> list[str]:
+    """All animals are fitted under the same ones."""
+    animal = next((own for own in found.animals.values() if own.model), None)
+    if animal is None:
+        return []
+    unit, considered = found.coordinates.unit, animal.model_probabilities
+    priors = {"the centre": "flat", "sigma": "log-uniform"}
+    for name, kind in (("tau_position", "OU"), ("tau_velocity", "OUF")):
+        if any(model.startswith(kind) for model in considered):
+            priors[name] = "log-uniform between soft bounds"
+    if any("anisotropic" in model for model in considered):
+        priors["the log ratio of the axes"] = "Student-t"
+    if animal.error == "fit":
+        priors["error"] = "log-uniform between soft bounds"
+    for name in priors.keys() & animal.priors.keys():
+        priors[name] = f"{animal.priors[name]} in {found.time_unit if name.startswith('tau') else unit}"
+    error = "estimated" if animal.error == "fit" else f"fixed at {animal.error or 0:g} {unit} per axis"
+    return [
+        f"The models considered were {listed(considered)}, with equal prior odds.",
+        f"Priors were {'; '.join(f'{prior} for {name}' for name, prior in priors.items())}.",
+        f"Location error was {error if animal.error else 'not modelled'}.",
+    ]
+
+
+def _software(versions: Mapping[str, str]) -> str:
+    return listed(f"{name} {number}" for name, number in versions.items())

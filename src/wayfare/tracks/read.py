@@ -10,6 +10,7 @@ import shapely
 
 from wayfare.arrays import Array, Index, Mask, run_bounds, run_starts
 from wayfare.errors import InputError, require_positive
+from wayfare.files import files_among
 from wayfare.space.arena import Arena
 from wayfare.space.polygons import Shapes
 from wayfare.space.zones import Zones
@@ -81,8 +82,8 @@ def read(
         day_first=day_first, timezone=timezone, decimal=decimal, encoding=encoding, sheet=sheet, part=part,
         min_confidence=min_confidence, fps=fps,
     )  # fmt: skip
-    pieces, notes = read_sources(source, options)
-    fixes = merged(pieces)
+    pieces, files, notes = read_sources(source, options)
+    fixes, inputs = merged(pieces), files_among(*files, arena, zones)
     del pieces
     if fixes.degrees and (scale or y_down):
         raise InputError("The fixes are in degrees, so --scale and --y-down do not apply.")
@@ -152,6 +153,7 @@ def read(
         source_columns=fixes.roles,
         dropped=dict(+kept.dropped),
         notes=(*notes, *fixes.notes),
+        inputs=inputs,
     )
     _check_within_arena(tracks)
     return tracks

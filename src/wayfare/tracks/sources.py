@@ -36,8 +36,8 @@ def files_in(path: PathLike) -> list[Path]:
     return files or [file for folder in folders for file in files_in(folder)]
 
 
-def read_sources(source: Any, options: Options) -> tuple[list[Fixes], list[str]]:
-    """The fixes of each table, and notes on what was passed over."""
+def read_sources(source: Any, options: Options) -> tuple[list[Fixes], list[Path], list[str]]:
+    """The fixes of each table, the files, and notes on what was passed over."""
     sources = list(source) if isinstance(source, list | tuple) else [source]
     paths = [Path(item) for item in sources if isinstance(item, str | os.PathLike)]
     files = {file.resolve(): file for path in paths for file in files_in(path)}.values()
@@ -65,7 +65,7 @@ def read_sources(source: Any, options: Options) -> tuple[list[Fixes], list[str]]
         raise InputError(
             f"Found no file of fixes in {where}. If their columns have unusual names, give --x and --y."
         )
-    return reader.pieces, reader.notes
+    return reader.pieces, list(files), reader.notes
 
 
 class _Reader:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from wayfare.arrays import Array, Index, Mask, run_starts
 from wayfare.errors import require_count, require_positive
-from wayfare.files import PathLike
+from wayfare.files import PathLike, check_output
 from wayfare.space.arena import Arena
 from wayfare.space.zones import Zones
 from wayfare.tracks.names import rivals_export
@@ -50,6 +50,7 @@ class Tracks:
     source_columns: Mapping[str, str] = field(default_factory=dict)
     dropped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()  # the files that they came from, which no output may replace
 
     def __post_init__(self) -> None:
         if self.interval is not None:
@@ -157,6 +158,7 @@ class Tracks:
 
     def to_csv(self, path: PathLike) -> None:
         """Write `to_frame` as a file that `read` turns back into these tracks."""
+        check_output(path, self.inputs)
         frame = self.to_frame()
         if self.clock == "dates":
             frame["time"] = frame["time"].dt.date

@@ -9,7 +9,7 @@ import shapely
 
 from wayfare.analysis.ranges.density import Density, akde, convex_polygon, plain_kde
 from wayfare.analysis.ranges.estimate import Estimate
-from wayfare.analysis.ranges.model import Fixes
+from wayfare.analysis.ranges.model import Error, Fixes
 from wayfare.analysis.ranges.pairs import Pairs
 from wayfare.analysis.ranges.plane import Coordinates, Plane
 from wayfare.analysis.ranges.posterior import DRAWS, RangePosterior, candidates
@@ -18,6 +18,7 @@ from wayfare.analysis.ranges.screening import FEWEST_FIXES, flaw, spikes
 from wayfare.analysis.ranges.variogram import variogram
 from wayfare.arrays import Array
 from wayfare.inference.diagnostics import MIN_ESS
+from wayfare.inference.priors import Prior
 
 LEVELS = 0.95, 0.5
 AREAS = "area", "core_area", "gaussian_area", "gaussian_core_area"
@@ -33,6 +34,8 @@ class AnimalRange:
     residency: Residency
     model: str | None = None
     model_probabilities: dict[str, float] = field(default_factory=dict)
+    priors: dict[str, Prior] = field(default_factory=dict)  # those that replaced defaults
+    error: Error = None  # as it was asked for
     max_loglik: float | None = None
     effective_n: float | None = None
     ess: float | None = None
@@ -88,6 +91,8 @@ class Job:
             residency=residency,
             model=posterior.best.name,
             model_probabilities=posterior.probabilities,
+            priors={name: own.prior for name, own in fixes.priors.items()},
+            error=fixes.error,
             max_loglik=posterior.max_log_likelihood(),
             effective_n=posterior.effective_n,
             ess=posterior.ess,
@@ -130,8 +135,12 @@ class Job:
         values += [-2 * math.pi * math.log1p(-level) * variance * unit for level in LEVELS]
         noise = np.sqrt([*map(kernels.excess_variance, LEVELS), 0, 0])
         ratios = posterior.draws["variance"] / variance * np.exp(np.outer(noise, rng.standard_normal(DRAWS)))
-        draws = dict(zip(AREAS, np.array(values)[:, None] * ratios, strict=True))
-        estimates = {name: Estimate.of(draws[name], value) for name, value in zip(AREAS, values, strict=True)}
+        most = self.coordinates.largest_area
+        draws = dict(zip(AREAS, np.minimum(np.array(values)[:, None] * ratios, most), strict=True))
+        estimates = {
+            name: Estimate.of(draws[name], min(value, most))
+            for name, value in zip(AREAS, values, strict=True)
+        }
         offset, matrix = fitted.plane.tangent()
         return replace(
             fitted,

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pyproj
 
 _REACH = 12.5e6  # metres; the projection ends a little farther out, at the antipode
+_EARTH = 510.07e6  # km²
 _METRES = {
     "m metre meter": 1.0,
     "km kilometre kilometer": 1e3,
@@ -56,6 +57,11 @@ class Coordinates:
     def area_scale(self) -> float:
         """From a plane's squared unit to `area_unit`."""
         return (self.metres / 1000) ** 2 if self.metres else 1.0
+
+    @property
+    def largest_area(self) -> float:
+        """The models' plane is endless, but the Earth is not."""
+        return _EARTH if self.metres else np.inf
 
     def require_place(self) -> None:
         if self.crs is None:

@@ -25,6 +25,7 @@ def log_uniform(log_value: Array, low: float, high: Array | float) -> Array:
 class LogPrior:
     """A user's prior as a log density of the logarithm, normalised so that models can be compared."""
 
+    prior: Prior
     table: Array
     constant: float = 0.0
 
@@ -34,7 +35,7 @@ class LogPrior:
         if form.low > 0 or form.high < math.inf:
             raise InputError(f"A range's prior cannot have bounds, as {prior} has. Use LogNormal or Gamma.")
         table, grid = shape_table([form._replace(low=0)]), np.arange(-40, 40, 0.005)
-        return cls(table, float(special.logsumexp(cls(table)(grid), b=0.005)))
+        return cls(prior, table, float(special.logsumexp(cls(prior, table)(grid), b=0.005)))
 
     def __call__(self, log_value: Array) -> Array:
         return np.array([constrain(z, self.table)[0] for z in log_value[:, None].copy()]) - self.constant

@@ -18,7 +18,7 @@ from wayfare.analysis.ranges.overlap import overlaps
 from wayfare.analysis.ranges.plane import Coordinates
 from wayfare.arrays import Array
 from wayfare.errors import InputError, unknown
-from wayfare.files import PathLike, replacing
+from wayfare.files import PathLike, check_output, replacing
 from wayfare.tracks.tracks import Tracks
 
 _METHODS = "akde", "kde", "mcp"
@@ -50,6 +50,10 @@ class Ranges:
     @property
     def area_unit(self) -> str:
         return self.coordinates.area_unit
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.tracks.inputs
 
     @property
     def converged(self) -> bool:
@@ -138,6 +142,7 @@ class Ranges:
         self.coordinates.require_place()
         for method in set(methods) - set(_METHODS):
             raise unknown("method", method, _METHODS)
+        check_output(path, self.inputs)
         features = [
             self._feature(name, method, level)
             for name, animal in self.animals.items()
@@ -157,7 +162,8 @@ class Ranges:
                 for name, animal in self.animals.items()
                 if animal.residency.has_range and group in (None, self.groups.get(name))
             ]
-            means[group] = len(areas), population.mean_area(areas, rng) if len(areas) > 1 else np.empty(0)
+            draws = population.mean_area(areas, rng) if len(areas) > 1 else np.empty(0)
+            means[group] = len(areas), np.minimum(draws, self.coordinates.largest_area)
         return means
 
     def _animal(self, name: str) -> AnimalRange:
