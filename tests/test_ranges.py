@@ -73,6 +73,11 @@ def test_wanderers_are_not_called_resident(kind):
     assert kind == "brownian" or plausible(table.reason.str.contains(kind), 0.9, "less")
 
 
+def test_a_shift_of_three_standard_deviations_seldom_passes_for_residence():
+    table = estimate(home(60, crossings=50) + np.outer(TIME > 150, [3000, 0])).summary()
+    assert plausible(table.resident == "yes", 0.02, "greater")
+
+
 def test_a_gap_is_not_counted_as_crossings():
     time = np.append(TIME[:150], TIME[150:] + 1e5)
     xy = reference.simulate(time, 150, 0, np.random.default_rng(3))

@@ -99,6 +99,10 @@ def _moving_centre(time: Array, xy: Array) -> tuple[Array, Array, Index]:
     best = np.einsum("mni,mni->mn", steps, steps).argmax(axis=1)
     slopes = np.stack([trend / np.linalg.norm(trend) @ white, steps[np.arange(len(xy)), best]], axis=2)
     shares = (slopes**2).sum(axis=1)
-    # The rougher a track is for its residual spread, the more independent looks lie behind its R².
-    roughness = (np.diff(white @ slopes, axis=1) ** 2).sum(axis=1)
-    return shares, roughness / np.maximum(1 - shares, 1e-12) ** 2, best + 1
+    # Roughly the log likelihood ratio of OU processes: that grows with their crossings, which are the
+    # harmonic mean over both axes of roughness over spread. The move takes its share from one axis's spread.
+    moves = np.diff(white, axis=1)
+    along = ((moves @ slopes) ** 2).sum(axis=1) / np.maximum(shares, 1e-300)
+    across = np.maximum((moves**2).sum(axis=(1, 2))[:, None] - along, 1e-12 * along)
+    gains = across * along * (1 / ((1 - shares) * across + along) - 1 / (across + along))
+    return shares, gains, best + 1
