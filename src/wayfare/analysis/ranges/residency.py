@@ -16,7 +16,7 @@ _CONVINCING_FIXES = 20  # with fewer, a random walk too often looks like indepen
 _BOUNDED = 3  # with fewer crossings than this, nothing bounds the area
 _SOME, _MOST = 1 / 3, 0.7  # shares of the spread that a moving centre explains
 _FAINT = 0.5  # a range's spread over the error's
-_FALSE_ALARM = 0.012  # for each of drift and shift
+_FALSE_ALARM = 0.012  # for each test of drift and of shift
 _REPLICATES, _MOST_FIXES = 499, 400
 
 
@@ -77,7 +77,7 @@ def _relocation(fixes: Fixes, draws: dict[str, Array], rng: np.random.Generator)
         return 0.0, ""
     taus = np.minimum([draws["tau_position"], draws["tau_velocity"]], fixes.duration / _ENOUGH)
     residents = _moving_centre(time, simulate(time, taus[0, :_REPLICATES], taus[1, :_REPLICATES], rng))[1]
-    rare = (1 + (residents >= scores).sum(axis=0)) / (1 + _REPLICATES) <= _FALSE_ALARM
+    rare = ((1 + (residents >= scores).sum(axis=0)) / (1 + _REPLICATES) <= _FALSE_ALARM).any(axis=1)
     if not rare.any():
         return 0.0, ""
     when = (time[step] - time[0]) / fixes.duration
@@ -88,7 +88,7 @@ def _relocation(fixes: Fixes, draws: dict[str, Array], rng: np.random.Generator)
 def _moving_centre(time: Array, xy: Array) -> tuple[Array, Array, Index]:
     """Regress tracks (m, n, 2), each in its best direction, on time and on the best single step.
 
-    Returns R² and a test statistic, both (m, 2), and the fix that follows each track's step.
+    Returns R², (m, 2), two test statistics for each, (m, 2, 2), and the fix that follows each track's step.
     """
     count = len(time)
     centred = xy - xy.mean(axis=1, keepdims=True)
@@ -99,10 +99,13 @@ def _moving_centre(time: Array, xy: Array) -> tuple[Array, Array, Index]:
     best = np.einsum("mni,mni->mn", steps, steps).argmax(axis=1)
     slopes = np.stack([trend / np.linalg.norm(trend) @ white, steps[np.arange(len(xy)), best]], axis=2)
     shares = (slopes**2).sum(axis=1)
-    # Roughly the log likelihood ratio of OU processes: that grows with their crossings, which are the
-    # harmonic mean over both axes of roughness over spread. The move takes its share from one axis's spread.
     moves = np.diff(white, axis=1)
     along = ((moves @ slopes) ** 2).sum(axis=1) / np.maximum(shares, 1e-300)
     across = np.maximum((moves**2).sum(axis=(1, 2))[:, None] - along, 1e-12 * along)
-    gains = across * along * (1 / ((1 - shares) * across + along) - 1 / (across + along))
-    return shares, gains, best + 1
+    left = np.maximum(1 - shares, 1e-12)
+    # The rougher a track is for its residual spread, the more independent looks lie behind its R².
+    looks = along * shares / left**2
+    # That finds a wanderer's drift. A small move of a true range shows better in the log likelihood of an OU
+    # process, which grows with its crossings: the harmonic mean, over both axes, of roughness over spread.
+    gains = across * along * (1 / (left * across + along) - 1 / (across + along))
+    return shares, np.stack([looks, gains], axis=2), best + 1
