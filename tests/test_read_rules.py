@@ -327,6 +327,8 @@ def test_the_largest_float_is_no_position(read_text):
         "NA,2031-01-01 00:00:00,NA,1,,\n\n,2031-01-01 00:00:00,1,1,1,\n",
         "7,soon,1,1,1,\n",
         "Total,,1,1,1,\n",
+        "7,2031-01-01 00:00:00,1,1,1,f\r7,2031-01-02 00:00:00,1,1,1,f",
+        '7,2031-01-01 00:00:00,1,1,1,"f"\n',
     ],
 )
 @pytest.mark.parametrize("continental", [False, True])
@@ -349,3 +351,23 @@ def test_a_large_file_reads_like_the_same_cells_in_a_frame(tmp_path, last, conti
     assert found.ids == ("007", "7", "NA")
     assert (found.ids, found.dropped) == (expected.ids, expected.dropped)
     pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("form", "axes"),
+    [
+        ("%Y-%m-%dT%H:%M:%SZ", {}),
+        ("%d.%m.%Y %H:%M:%S", {"x": "y", "y": "x"}),
+        ("%m/%d/%Y %H:%M", {"x": "x", "y": "depth"}),
+    ],
+)
+def test_a_large_file_keeps_its_times_and_each_column(tmp_path, form, axes):
+    time = pd.date_range("2020-01-01", periods=60_000, freq="7min", tz="UTC")
+    cells = pd.DataFrame(np.random.default_rng(0).normal(500, 9, (len(time), 3)), columns=["y", "depth", "x"])
+    cells.assign(time=time.strftime(form)).to_csv(tmp_path / "a.csv", index=False, lineterminator="\r\n")
+    assert (tmp_path / "a.csv").stat().st_size > BLOCK
+    found = wf.read(tmp_path / "a.csv", **axes)
+    assert np.array_equal(found.time, time.as_unit("s").asi8)
+    assert np.array_equal(found.xy, cells[list(axes.values()) or ["x", "y"]])
+    ((name, column),) = found.columns.items()
+    assert np.array_equal(column, cells[name])

@@ -99,7 +99,7 @@ def kind_of(column: pd.Series) -> str:
     """Whether a time column holds a 'number', a 'clock' (a time of day), a 'date' or a whole 'moment'."""
     if pd.api.types.is_numeric_dtype(column):
         return "number"
-    some = sample(column)
+    some = sample(column, 100 if column.dtype.kind == "M" else 1000)  # times are slow to write
     if pd.api.types.is_timedelta64_dtype(column) or mostly(some, _TIME_OF_DAY):
         return "clock"
     if mostly(some, _NUMBER) and not mostly(some, r"\d+\.\d\d?\.(\d\d?|\d{4})"):

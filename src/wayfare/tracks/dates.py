@@ -46,9 +46,23 @@ def read_moments(column: pd.Series, day_first: bool | None) -> tuple[Array, Mask
         if (instants := cast(column, pa.timestamp("us", zone))) is not None:
             timed = any((as_text(cells).str.len() > 10).any() for cells in (column.head(100), column))
             return seconds_of(instants), np.full(len(column), bool(zone)), timed
+    if (found := _read_padded(column, day_first)) is not None:
+        return found, np.zeros(len(column), bool), True
     date, clock = split(column)
     seconds, zoned = read_clocks(clock.fillna("0:00"))
     return read_days(date, day_first) + seconds, zoned, bool(clock.notna().any())
+
+
+def _read_padded(column: pd.Series, day_first: bool | None) -> Array | None:
+    """Like 14.05.2023 18:30, as large files have them: Arrow reads the clocks, and each date is read once."""
+    some = sample(column, 100)
+    if not (len(some) and some.str.fullmatch(r"[\d./-]{10} \d\d:[\d:.]+").all()):
+        return None
+    clocks = cast(column, pa.timestamp("us"), lambda text: pc.utf8_replace_slice(text, 0, 10, "1970-01-01"))
+    if clocks is None:
+        return None
+    dates = (pc.utf8_slice_codeunits(chunk, 0, 10).dictionary_encode() for chunk in arrow(column).chunks)
+    return read_days(pa.chunked_array(dates).to_pandas().rename(column.name), day_first) + seconds_of(clocks)
 
 
 def seconds_of(instants: np.ndarray) -> Array:

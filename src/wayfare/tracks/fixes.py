@@ -66,7 +66,9 @@ def read_fixes(table: Table, options: Options) -> Fixes:
     ids, animal = _animals(table, roles)
     rows.drop("blank ID", animal < 0)
     rows.drop_flagged()
-    xy = np.empty((len(frame), 2))
+    xy = table.paired.get(tuple(axes))
+    if xy is None or len(xy) != len(frame):
+        xy = np.empty((len(frame), 2))
     for i, name in enumerate(axes):
         xy[:, i] = values = as_degrees(frame[name]) if degrees else as_numbers(frame[name], marks[i] or mark)
         rows.drop_unread("coordinates", [name], values)
@@ -99,18 +101,10 @@ def read_fixes(table: Table, options: Options) -> Fixes:
         rows.notes.append(
             f"The times in {roles['time']!r} are local, but are taken as UTC. Give their --timezone."
         )
-    ours = degrees and list(frame)[:6] == [
-        "id",
-        "time",
-        "x",
-        "y",
-        "lon",
-        "lat",
-    ]  # x and y are then no covariates
+    ours = degrees and list(frame)[:6] == ["id", "time", "x", "y", "lon", "lat"]
+    used = [*roles.values(), *["x", "y"] * ours]  # in tracks that we wrote, x and y are no covariates
     return Fixes(
-        table=replace(
-            table, frame=frame.drop(columns=[*roles.values(), *["x", "y"] * ours]), decimal=mark, parts={}
-        ),
+        table=replace(table, frame=frame.drop(columns=used), decimal=mark, parts={}, paired={}),
         ids=ids,
         animal=animal,
         time=times.values,

@@ -1,5 +1,6 @@
 """From a column's cells to numbers, whichever mark parts the decimals or groups the thousands."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,17 +24,14 @@ _ANGLE = (
 )
 
 
-def cast(column: pd.Series, kind: pa.DataType, comma: bool = False) -> Any:
-    """Text as an array of that kind, if every filled cell is in its standard form; else None.
-
-    With `comma`, that form has a decimal comma.
-    """
+def cast(column: pd.Series, kind: pa.DataType, mend: Callable[[Any], Any] | None = None) -> Any:
+    """Text as an array of that kind, if `mend` leaves every filled cell in its standard form; else None."""
     text = arrow(column)
     result = np.empty(len(text), float if kind == pa.float64() else "M8[us]")
 
     def fill(start: int, size: int = _BLOCK) -> None:
         block = text.slice(start, size)
-        block = pc.replace_substring(block, ",", ".") if comma else block
+        block = mend(block) if mend else block
         try:
             pc.cast(block[:300], kind)  # many failures are slow
             values = pc.cast(block, kind)
@@ -50,9 +48,13 @@ def cast(column: pd.Series, kind: pa.DataType, comma: bool = False) -> Any:
     return result
 
 
+def _to_points(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring(text, ",", ".")
+
+
 def decimal_mark(column: pd.Series) -> str | None:
     """The mark that the column's cells prove: 1.5 and 1,234,567 prove a point, and 1.234 proves nothing."""
-    if pd.api.types.is_numeric_dtype(column):
+    if column.dtype.kind in "biufM":
         return None
     text = _tidy(sample(column))
     either = text.str.fullmatch(_EITHER)
@@ -95,7 +97,7 @@ def as_numbers(column: pd.Series, mark: str | None = ".") -> Array:
         return column.to_numpy(float, na_value=np.nan)
     if mark == "," and column.astype("str").str.contains(".", regex=False).any():
         return _in_keeping(_loose(as_text(column), mark), as_text(column), ".")
-    if (numbers := cast(column, pa.float64(), comma=mark == ",")) is not None:
+    if (numbers := cast(column, pa.float64(), _to_points if mark == "," else None)) is not None:
         return numbers
     text = as_text(column)
     numbers = _parse(text)
@@ -117,8 +119,8 @@ def as_ungrouped(column: pd.Series) -> Array:
     """Numbers that have no thousands, so that either mark parts decimals."""
     if pd.api.types.is_numeric_dtype(column):
         return as_numbers(column)
-    for comma in (False, True):
-        if (numbers := cast(column, pa.float64(), comma)) is not None:
+    for mend in (None, _to_points):
+        if (numbers := cast(column, pa.float64(), mend)) is not None:
             return numbers
     return _parse(as_text(column).str.replace(",", "."))
 
@@ -126,8 +128,7 @@ def as_ungrouped(column: pd.Series) -> Array:
 def as_degrees(column: pd.Series) -> Array:
     """They may have minutes, seconds and a compass letter."""
     numbers = as_ungrouped(column)
-    odd = np.isnan(numbers)
-    if not odd.any() or pd.api.types.is_numeric_dtype(column):
+    if pd.api.types.is_numeric_dtype(column) or not (odd := np.isnan(numbers)).any():
         return numbers
     parts = extract(_tidy(as_text(column[odd])), _ANGLE)
     degrees, minutes, seconds = (

@@ -65,9 +65,9 @@ class Rows:
         self.drop(reason, rows)
 
     def drop_unread(self, what: str, columns: list[str], values: Array) -> None:
-        failed = ~((values > -_HUGE) & (values < _HUGE))
-        if not failed.any():
+        if -_HUGE < values.min(initial=0) <= values.max(initial=0) < _HUGE:
             return
+        failed = ~(np.abs(values) < _HUGE)
         unreadable = np.isnan(values) & self.kept
         cells = self.frame[columns][unreadable].apply(as_text)
         unreadable[unreadable] = whole = cells.notna().all(axis=1).to_numpy()
@@ -100,7 +100,7 @@ class Rows:
 
 def in_order(kept: Mask, animal: Index, time: Array) -> Index:
     """The kept rows by animal and time, stably."""
-    order = np.flatnonzero(kept)
+    order: Index = np.arange(len(kept), dtype=np.int32) if kept.all() else np.flatnonzero(kept)
     if len(order) < len(kept):
         animal, time = animal[order], time[order]
     if (animal[1:] < animal[:-1]).any():

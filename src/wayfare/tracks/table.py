@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from wayfare.arrays import Mask
+from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError
 from wayfare.tracks.names import plain, roles_among
 
@@ -41,6 +41,8 @@ class Table:
     unit: str | None = None
     time_unit: str | None = None
     fps: float | None = None
+    # Two columns of a large file that lie side by side in an array, which the fixes may take as their own.
+    paired: Mapping[tuple[str, ...], Array] = field(default_factory=dict)
     overlong: Sequence[int] = ()  # the lines that have more cells than the header
     notes: tuple[str, ...] = ()
 

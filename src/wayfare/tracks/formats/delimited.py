@@ -14,7 +14,7 @@ from wayfare.arrays import Mask
 from wayfare.errors import InputError
 from wayfare.tracks import limits
 from wayfare.tracks.cells import MISSING
-from wayfare.tracks.formats.parsing import parse
+from wayfare.tracks.formats.parsing import parse, parse_plain
 from wayfare.tracks.formats.unpacking import BLOCK, Bytes, as_utf8
 from wayfare.tracks.names import candidates, matching
 from wayfare.tracks.options import Options
@@ -55,10 +55,18 @@ def read(data: Bytes, options: Options) -> Table:
     )
     mark = "," if commas else "."
     plain = len(body) > BLOCK and (commas or separator in ",\t") and options.decimal in (None, mark)
-    kinds = _kinds(headings(header), rows[above + 1 :], mark, options) if plain else {}
-    frame = without_empty_rows(
-        parse(body, separator, data.find(b'"', start) >= 0, skipped + 1, len(header), kinds, mark)
-    )
+    names, quoted = headings(header), data.find(b'"', start) >= 0
+    kinds = _kinds(names, rows[above + 1 :], mark, options) if plain else {}
+    axes = _likely_axes(names, kinds, options)
+    if (
+        kinds
+        and not quoted
+        and (found := parse_plain(body, separator, skipped + 1, len(names), kinds, mark, axes))
+    ):
+        frame, paired = found[0], {tuple(names[i] for i in axes): found[1]}
+    else:
+        frame, paired = parse(body, separator, quoted, skipped + 1, len(names), kinds, mark), {}
+    frame = without_empty_rows(frame)
     width, overlong = _width(frame, header)
     return Table(
         frame.iloc[:, :width].set_axis(headings(header[:width]), axis=1),
@@ -66,6 +74,7 @@ def read(data: Bytes, options: Options) -> Table:
         preamble=rows[:above],
         decimal="," if commas else None,
         semicolons=separator == ";",
+        paired=paired,
         overlong=overlong,
         notes=notes,
     )
@@ -79,7 +88,8 @@ def _first_lines(data: Bytes) -> list[bytes]:
 def _layout(head: list[str], options: Options) -> tuple[int, str, Rows, int, int]:
     """How good the best header is, its separator, the first rows, its row, and its last line."""
     layouts = []
-    for separator in ",;\t| ":
+    likeliest = sorted(",;\t|", key=lambda mark: -sum(mark in line for line in head))
+    for separator in [*likeliest, " "]:
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
         rows, ends = [], []
         with contextlib.suppress(csv.Error):
@@ -92,7 +102,7 @@ def _layout(head: list[str], options: Options) -> tuple[int, str, Rows, int, int
             layouts.append(
                 (known, len(rows[above]) * (separator != " "), (separator, rows, above, ends[above]))
             )
-        if layouts and max(layouts)[0] >= (4 if separator == "|" else 5):
+        if layouts and max(layouts)[0] >= (4 if separator == likeliest[-1] else 5):
             break
     if not layouts:
         raise InputError(
@@ -120,6 +130,16 @@ def _kinds(names: list[str], rows: Rows, mark: str, options: Options) -> dict[in
                 if all(re.fullmatch(form, cell) for cell in filled):
                     kinds[i] = kind
     return kinds
+
+
+def _likely_axes(names: list[str], kinds: dict[int, pa.DataType], options: Options) -> list[int]:
+    """The two columns of numbers that the coordinates will probably be taken from, or none."""
+    named = [matching(names, name) for name in (options.x, options.y) if name]
+    for pair in [named, *([candidates(names, role) for role in roles] for roles in (("lon", "lat"), "xy"))]:
+        axes = list(dict.fromkeys(names.index(own[0]) for own in pair if own))
+        if [kinds.get(i) for i in axes] == [pa.float64()] * 2:
+            return axes
+    return []
 
 
 def _width(frame: pd.DataFrame, header: Sequence[str]) -> tuple[int, Sequence[int]]:

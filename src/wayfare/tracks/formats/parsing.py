@@ -1,7 +1,8 @@
 """From the rows of a text table to its cells."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from wayfare.arrays import Array
 from wayfare.errors import InputError
 from wayfare.tracks import limits
 from wayfare.tracks.cells import MISSING
 from wayfare.tracks.formats.unpacking import BLOCK, count_lines
+from wayfare.tracks.threads import in_parallel
+
+_SLAB, _LINE_END = BLOCK // 4, re.compile(rb"\r\n?|\n|\Z")
 
 
 def parse(
@@ -61,6 +66,49 @@ def parse(
     pa.default_memory_pool().release_unused()  # for NumPy, which is next to want it
     frame.index = pd.RangeIndex(first, first + len(frame))
     return _renumbered(frame, separator) if len(frame) < lines and quoted else frame
+
+
+def parse_plain(
+    body: memoryview,
+    separator: str,
+    first: int,
+    width: int,
+    kinds: Mapping[int, pa.DataType],
+    mark: str,
+    axes: Sequence[int],
+) -> tuple[pd.DataFrame, Array] | None:
+    """Like `parse`, for a large table without quotes; None unless every row fits `width` and `kinds`.
+
+    Fresh memory costs more than parsing does. So slabs of rows pass through a little of Arrow's, and their
+    numbers go straight to where they stay: for the columns `axes`, the one array that is also returned.
+    """
+    ends = (_LINE_END.search(body, at) for at in range(_SLAB, len(body) + _SLAB, _SLAB))
+    slabs = [body[a:b] for a, b in pairwise(sorted({0, *(end.end() for end in ends if end)}))]
+    starts = np.cumsum([0, *in_parallel(count_lines, slabs)])
+    limits.check_shape(rows := int(starts[-1]), width)
+    xy = np.empty((rows, len(axes)))
+    columns = {
+        i: xy[:, axes.index(i)] if i in axes else np.empty(rows, float if kind == pa.float64() else "M8[us]")
+        for i, kind in kinds.items()
+        if not pa.types.is_dictionary(kind)
+    }
+
+    def fill(k: int) -> pa.Table:
+        table = _table(slabs[k], separator, False, width, kinds, mark, 2 * _SLAB)
+        if len(table) != starts[k + 1] - starts[k]:
+            raise pa.ArrowInvalid("Line ends are mixed.")
+        for i, column in columns.items():
+            column[starts[k] : starts[k + 1]] = table[i].to_numpy()
+        return table.drop_columns([str(i) for i in columns])
+
+    try:
+        others = pa.concat_tables(in_parallel(fill, range(len(slabs)))).to_pandas(use_threads=False)
+    except pa.ArrowInvalid:
+        return None
+    cells = {i: columns[i] if i in columns else others[str(i)].array for i in range(width)}
+    for i in (i for i in columns if getattr(kinds[i], "tz", None)):
+        cells[i] = pd.Series(columns[i].view(np.int64), dtype="datetime64[us, UTC]", copy=False).array
+    return pd.DataFrame(cells, pd.RangeIndex(first, first + rows), copy=False), xy
 
 
 def _table(

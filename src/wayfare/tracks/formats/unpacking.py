@@ -64,8 +64,9 @@ def count_lines(data: memoryview) -> int:
 def as_utf8(data: Bytes, stated: str | None) -> tuple[Bytes, tuple[str, ...]]:
     import chardet
 
-    blocks = (data[at : at + _TELLING] for at in range(0, len(data), _TELLING))
-    telling = next((block for block in blocks if not block.isascii()), data[:_TELLING])
+    codes = np.frombuffer(data, np.uint8)
+    at = next((at for at in range(0, len(data), _TELLING) if codes[at : at + _TELLING].max() > 127), 0)
+    telling = data[at : at + _TELLING]
     encoding = stated or chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise NoFixes("The file is not text, or any other kind that wayfare reads. Save it as 'CSV UTF-8'.")
