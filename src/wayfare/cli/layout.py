@@ -2,12 +2,14 @@
 
 import math
 import textwrap
-from typing import Any
+from collections.abc import Mapping
+
+from wayfare.report.words import printable, tallied
 
 
 def lines(*lines: str) -> str:
     """Users' text, such as an ID, cannot send control codes to the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in "\n".join(lines))
+    return printable("\n".join(lines))
 
 
 def paragraph(text: str) -> str:
@@ -29,5 +31,5 @@ def number(value: float, sd: float) -> str:
     return f"{value:.{max(-place, 0)}f}" if -8 <= place <= 6 else f"{value:.4g}"
 
 
-def dropped(counts: Any) -> str:
-    return ", ".join(f"{count:,} {reason}" for reason, count in counts.items()) or "none"
+def dropped(counts: Mapping[str, int]) -> str:
+    return tallied(counts) or "none"

@@ -10,6 +10,7 @@ import typer
 import wayfare as wf
 from wayfare.cli.layout import aligned, dropped, lines, paragraph
 from wayfare.cli.options import Json, grouped, panel, point
+from wayfare.report.words import time_scale
 
 if TYPE_CHECKING:
     from wayfare.api import Tracks
@@ -120,8 +121,7 @@ def _per_animal(facts: dict[str, Any]) -> list[str]:
     def span(value: float | None) -> str:
         if value is None:
             return "-"
-        larger = (("d", 86400), ("h", 3600), ("min", 60)) if facts["time_unit"] == "s" else ()
-        unit, size = next((pair for pair in larger if value >= pair[1]), (facts["time_unit"], 1))
+        unit, size = time_scale(value, facts["time_unit"])
         return f"{value / size:.4g} {unit}"
 
     header = ["Animal", "Fixes", "First", "Last", "Interval", "Gaps", "Longest", "Bursts"]

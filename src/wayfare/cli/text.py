@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from wayfare.cli.layout import aligned, dropped, lines, number, paragraph
+from wayfare.report.words import listed, tallied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,16 +44,14 @@ def _verdict(fit: "Fit") -> str:
         return f"LAPLACE APPROXIMATION at the mode, not the posterior: {fit.seconds:.1f} s, seed {fit.seed}."
     if fit.converged:
         return f"Converged: {run}."
-    names = ", ".join(fit.unconverged[:5]) + f" and {len(fit.unconverged) - 5} more" * (
-        len(fit.unconverged) > 5
-    )
+    names = listed(fit.unconverged)
     return paragraph(f"NOT CONVERGED: {run}. Do not trust {names}. Allow more time with --max-seconds.")
 
 
 def summary(fit: "Fit", every: bool) -> str:
     table, tracks = fit.summary(), fit.tracks
     per_animal = table.index.str.contains("[animal:", regex=False) & (not every)
-    notes = [f"Used {', '.join(f'{count:,} {name}' for name, count in fit.counts.items())}."]
+    notes = [f"Used {tallied(fit.counts)}."]
     if "max_loglik" in fit.facts:
         notes.append(f"The highest log likelihood is {fit.facts['max_loglik']:.3f}.")
     if tracks.dropped:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from wayfare.inference.diagnostics import MAX_SURFACE_R_HAT, Diagnostics
 from wayfare.inference.priors import LogNormal
 from wayfare.models.part import Model
 from wayfare.models.steps import Steps
+from wayfare.notebook import titled
 from wayfare.tracks.tracks import Tracks
 from wayfare.versions import running_versions
 
@@ -57,7 +57,7 @@ class Fit:
         own = tuple(self.effects)
         table = self.summary().loc[lambda rows: ~rows.index.str.startswith(own)]
         table = table.astype(object).fillna("").to_html(max_rows=60, float_format="{:.4g}".format)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
+        return titled(self, table)
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -186,7 +186,7 @@ def load(path: PathLike) -> Fit:
     return replace(fit, tracks=replace(fit.tracks, inputs=files_among(path)))
 
 
-def _model(root: dict[str, Any], path: PathLike) -> Model:
+def _model(root: Any, path: PathLike) -> Model:
     saved = f"{path} was saved by wayfare {root['wayfare_version']}"
     if root["wayfare_format"] > FORMAT:
         raise InputError(f"{saved}, in a newer format. Upgrade wayfare.")

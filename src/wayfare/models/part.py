@@ -35,6 +35,7 @@ class Part:
 
     kinds: ClassVar[dict[str, type["Part"]]] = {}
     kind: ClassVar[str]
+    described: ClassVar[str] = ""  # what it models movement by, for a methods paragraph
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         if not abstract:
@@ -57,6 +58,10 @@ class Part:
 
     def _children(self) -> Iterator["Part"]:
         return _parts_in(tuple(vars(self).values()))
+
+    def descriptions(self) -> list[str]:
+        found = (text for child in self._children() for text in child.descriptions())
+        return list(dict.fromkeys(filter(None, [self.described, *found])))
 
     def focal_animals(self) -> set[str]:
         """Animals that others respond to, and that give no rows to the starting and stopping regressions."""

@@ -18,7 +18,7 @@ from wayfare.report.words import printable
 from wayfare.tracks.tracks import Tracks
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; without their yellow, which is faint.
-PALETTE = BLUE, ORANGE, GREEN, RED, PINK, SKY, INK = (
+PALETTE = BLUE, ORANGE, _, RED, _, SKY, INK = (
     "#0072b2",
     "#e69f00",
     "#009e73",

@@ -6,20 +6,10 @@ from wayfare.analysis.checking import Check
 from wayfare.analysis.ranges import Ranges
 from wayfare.fitting.result import Fit
 from wayfare.inference.diagnostics import MAX_R_HAT, MAX_SURFACE_R_HAT, MIN_ESS
-from wayfare.models.langevin.model import Langevin
-from wayfare.models.step_turn import StepTurn
-from wayfare.models.switching import Switching
-from wayfare.models.walk import Walk
 from wayfare.report.names import shared, split
 from wayfare.report.words import counted, duration, listed
 from wayfare.tracks.tracks import Tracks
 from wayfare.versions import running_versions
-
-_MOVEMENTS = {
-    Langevin: "a discretised Langevin equation (after Russell et al. 2017)",
-    StepTurn: "distributions of step length and turning angle",
-    Walk: "a Gaussian random walk",
-}
 
 
 def extent(tracks: Tracks) -> str:
@@ -58,8 +48,7 @@ def fit_methods(fit: Fit, found: Check | None) -> str:
 
 def _model(fit: Fit) -> list[str]:
     scene, model, sentences = fit.steps.scene, fit.model, []
-    parts = model.states.values() if isinstance(model, Switching) else [model]
-    if kinds := [text for kind, text in _MOVEMENTS.items() if any(isinstance(part, kind) for part in parts)]:
+    if kinds := model.descriptions():
         sentences.append(f"Movement was modelled by {listed(kinds)}.")
     if model.landscapes(scene):
         sentences.append("Surfaces were quadratic B-splines with conditional autoregressive priors.")

@@ -8,7 +8,7 @@ from wayfare.report.estimates import ranked_height
 from wayfare.report.methods import extent, range_methods
 from wayfare.report.page import Page, Picture, Section
 from wayfare.report.range_tables import of_animals, together, warning
-from wayfare.report.words import Table, counted, interval, listed
+from wayfare.report.words import Table, counted, interval, listed, tallied
 
 _PICTURED = 12
 
@@ -40,7 +40,6 @@ def range_page(found: Ranges) -> Page:
     text = ["A variogram that levels off shows a range. If the model is right, the points follow its curve."]
     text += [f"These are the first {_PICTURED} of {len(fitted):,} animals."] * (len(fitted) > _PICTURED)
     verdicts = [[name, own.residency.verdict, own.residency.reason] for name, own in found.animals.items()]
-    dropped = ", ".join(f"{count:,} {reason}" for reason, count in found.tracks.dropped.items())
     return Page(
         title="Home ranges",
         subtitle=extent(found.tracks),
@@ -53,7 +52,7 @@ def range_page(found: Ranges) -> Page:
                 "Diagnostics",
                 [
                     warning(found) or "Every posterior has enough effective draws.",
-                    f"Dropped rows: {dropped or 'none'}.",
+                    f"Dropped rows: {tallied(found.tracks.dropped) or 'none'}.",
                 ],
                 tables=[Table("Residency", ["animal", "resident", "reason"], verdicts, {0, 1, 2})],
             ),

@@ -1,7 +1,7 @@
 """Numbers and lists as people write them. The command line starts with this, so it imports nothing heavy."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 _DURATIONS = {"d": 86400, "h": 3600, "min": 60}
@@ -52,6 +52,10 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def tallied(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
 def printable(text: object) -> str:

@@ -1,14 +1,12 @@
 """From files or frames to `Tracks`."""
 
-from collections import Counter
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import shapely
 
-from wayfare.arrays import Array, Index, Mask, run_bounds, run_starts
+from wayfare.arrays import Index, Mask, run_bounds, run_starts
 from wayfare.errors import InputError, require_positive
 from wayfare.files import files_among
 from wayfare.space.arena import Arena
@@ -16,15 +14,14 @@ from wayfare.space.polygons import Shapes
 from wayfare.space.zones import Zones
 from wayfare.tracks import limits
 from wayfare.tracks.cells import sample
-from wayfare.tracks.dates import DAY
 from wayfare.tracks.fixes import Fixes
+from wayfare.tracks.kept import Kept, too_fast
 from wayfare.tracks.merging import merged
 from wayfare.tracks.numbers import as_covariate
 from wayfare.tracks.options import Options
-from wayfare.tracks.projection import centred_on, geodesics, out_of_range, project, project_shape
-from wayfare.tracks.rows import in_order, repeats
+from wayfare.tracks.projection import centred_on, out_of_range, project, project_shape
 from wayfare.tracks.sources import read_sources
-from wayfare.tracks.thinning import duration, on_beat, within_speed
+from wayfare.tracks.thinning import duration, on_beat
 from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME, Tracks
 
 _WALL_SLACK = 0.02  # of the arena's diagonal: how far tracking error may carry a fix through a wall
@@ -90,11 +87,11 @@ def read(
     unit = "m" if fixes.degrees else unit or (None if scale else fixes.unit)
     time_unit = "fix" if fixes.clock in ("dates", "rows") else fixes.time_unit or UNSTATED_TIME
 
-    kept = _Kept.sorted(fixes)
+    kept = Kept.sorted(fixes)
     if scale:
         kept.xy *= scale
     if max_speed:
-        kept.drop("too fast", _too_fast(kept, fixes, max_speed))
+        kept.drop("too fast", too_fast(kept, fixes, max_speed))
     if resample is not None:
         if fixes.clock == "dates":
             raise InputError("Dates without times cannot be resampled.")
@@ -159,64 +156,7 @@ def read(
     return tracks
 
 
-@dataclass
-class _Kept:
-    """The fixes that are left, by animal and time."""
-
-    order: Index  # each one's row
-    animal: Index
-    time: Array
-    xy: Array
-    dropped: Counter[str]
-
-    @classmethod
-    def sorted(cls, fixes: Fixes) -> "_Kept":
-        """Without any row that repeats another, or that has a clock time already used."""
-        order = in_order(fixes.kept, fixes.animal, fixes.time)
-        if not len(order):
-            reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+fixes.dropped).items())
-            raise InputError(f"There are no usable fixes{': ' if reasons else ''}{reasons}.")
-        kept = cls(order, fixes.animal, fixes.time, fixes.xy, fixes.dropped)
-        if len(order) < len(fixes.time) or (order[1:] < order[:-1]).any():
-            kept.animal, kept.time, kept.xy = (
-                kept.animal[order],
-                kept.time[order],
-                kept.xy.take(order, axis=0),
-            )
-        later, same = repeats(kept.animal, kept.time, kept.xy, fixes.table.frame, order)
-        kept.drop("repeated row", same)
-        if fixes.clock != "dates":
-            kept.drop("repeated time", later[~same])
-        if "id" not in fixes.roles and kept.dropped["repeated time"] > len(kept.order) / 4:
-            raise InputError(
-                f"Many times are repeated, and none of the columns {list(fixes.table.frame)[:40]} is "
-                "known to hold animal IDs. Name it with --id."
-            )
-        return kept
-
-    def drop(self, reason: str, rows: Mask) -> None:
-        if rows.any():
-            self.dropped[reason] += int(rows.sum())
-            self.order, self.animal, self.time, self.xy = (
-                values.compress(~rows, axis=0) for values in (self.order, self.animal, self.time, self.xy)
-            )
-
-
-def _too_fast(kept: _Kept, fixes: Fixes, limit: float) -> Mask:
-    time = kept.time
-    if fixes.clock == "dates":  # speeds are per fix, or per day across a gap
-        time = np.cumsum(np.maximum(1, np.diff(time, prepend=time[0]) / DAY))
-
-    def length(start: Array, end: Array) -> Array:
-        return geodesics(start, end)[0] if fixes.degrees else np.hypot(*(end - start).T)
-
-    fast = ~np.isnan(kept.xy[:, 0])
-    if fast.any():
-        fast[fast] = ~within_speed(kept.animal[fast], time[fast], kept.xy[fast], limit, length)
-    return fast
-
-
-def _check_planar(kept: _Kept, present: Mask) -> list[str]:
+def _check_planar(kept: Kept, present: Mask) -> list[str]:
     """Refuse dated fixes under x and y that can only be degrees, and remark on those that may be."""
     if out_of_range(kept.xy).any() or np.nanmax(np.abs(kept.xy)) <= 1:
         return []

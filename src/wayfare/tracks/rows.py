@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from wayfare.arrays import Array, Index, Mask, distinct_rows, run_starts
+from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError
 from wayfare.tracks.cells import as_text, says
 from wayfare.tracks.names import plain
@@ -96,44 +96,3 @@ class Rows:
         for name, column in self.frame.items():
             if re.fullmatch(r"(\w*marked|is|flagged)?outlier(flag)?", plain(name)):
                 self.drop("marked as an outlier", says(column, True) & ~valid)
-
-
-def in_order(kept: Mask, animal: Index, time: Array) -> Index:
-    """The kept rows by animal and time, stably."""
-    order: Index = np.arange(len(kept), dtype=np.int32) if kept.all() else np.flatnonzero(kept)
-    if len(order) < len(kept):
-        animal, time = animal[order], time[order]
-    if (animal[1:] < animal[:-1]).any():
-        by_animal = np.argsort(animal.astype(np.min_scalar_type(animal.max())), kind="stable")
-        order, animal, time = order[by_animal], animal[by_animal], time[by_animal]
-    if ((time[1:] < time[:-1]) & (animal[1:] == animal[:-1])).any():
-        order = order[np.lexsort((time, animal))]
-    return order
-
-
-def repeats(animal: Index, time: Array, xy: Array, others: pd.DataFrame, order: Index) -> tuple[Mask, Mask]:
-    """Whether each sorted fix has the time of an earlier one, and whether it equals one in every column.
-
-    `order` gives each fix's row of `others`.
-    """
-    later = ~run_starts(animal, time)
-    same = np.zeros(len(later), bool)
-    if later.any():
-        tied = np.flatnonzero(later | np.roll(later, -1))
-        columns = [
-            animal[tied],
-            time[tied],
-            *xy[tied].T,
-            *(column.iloc[order[tied]] for _, column in others.items()),
-        ]
-        codes = (pd.factorize(_hashable(column))[0] + 1 for column in columns)
-        same[tied] = pd.Series(distinct_rows(codes, len(tied))[0]).duplicated().to_numpy()
-    return later, same
-
-
-def _hashable(column: pd.Series | np.ndarray) -> pd.Series | np.ndarray:
-    return (
-        column.astype("str").str.strip()
-        if column.dtype.kind == "O" and isinstance(column, pd.Series)
-        else column
-    )

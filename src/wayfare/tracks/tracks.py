@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 from wayfare.arrays import Array, Index, Mask, run_starts
 from wayfare.errors import require_count, require_positive
 from wayfare.files import PathLike, check_output
+from wayfare.notebook import titled
 from wayfare.space.arena import Arena
 from wayfare.space.zones import Zones
 from wayfare.tracks.names import rivals_export
@@ -66,7 +66,7 @@ class Tracks:
 
     def _repr_html_(self) -> str:
         table = self.to_frame().to_html(max_rows=10, max_cols=12, index=False)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
+        return titled(self, table)
 
     @property
     def timed(self) -> bool:

@@ -7,9 +7,9 @@ import pandas as pd
 
 from wayfare.arrays import Array, run_bounds
 from wayfare.errors import InputError, unknown
+from wayfare.tracks.dates import DAY
 from wayfare.tracks.tracks import UNSTATED_TIME, Tracks
 
-_DAY = 86400
 _DOP_NAMES = r"hdop|horizontal.?dilution", r"(\b|_|gps)p?dop(\b|_)"  # patterns, best first
 
 
@@ -30,7 +30,7 @@ def continuous_time(tracks: Tracks, notes: list[str]) -> tuple[Array, str]:
         "The dates have no times, so each day's fixes are spread evenly over the day, in file order."
         + f" The number of fixes a day varies, from {counts.min()} to {counts.max()}." * bool(np.ptp(counts))
     )
-    return tracks.time + _DAY * (place + 0.5) / np.repeat(counts, counts), "s"
+    return tracks.time + DAY * (place + 0.5) / np.repeat(counts, counts), "s"
 
 
 def dilution(tracks: Tracks, column: str | None, notes: list[str]) -> Array:

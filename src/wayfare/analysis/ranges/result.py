@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from wayfare.analysis.ranges.plane import Coordinates
 from wayfare.arrays import Array
 from wayfare.errors import InputError, unknown
 from wayfare.files import PathLike, check_output, replacing
+from wayfare.notebook import titled
 from wayfare.tracks.tracks import Tracks
 
 _METHODS = "akde", "kde", "mcp"
@@ -45,7 +45,7 @@ class Ranges:
         shown = self.summary()[["fixes", "model", "resident", "area", "area_low", "area_high"]]
         shown = shown.rename(columns={"area": f"area ({self.area_unit})"})
         table = shown.to_html(max_rows=60, na_rep="", float_format="{:.4g}".format)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
+        return titled(self, table)
 
     @property
     def area_unit(self) -> str:
