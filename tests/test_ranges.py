@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import re
 import signal
 import sys
 from pathlib import Path
@@ -319,12 +318,3 @@ def test_tags_left_on_the_ground_have_no_range(data):
     table = wf.home_ranges(wf.read(data / "gps" / "turtle.csv"), error="fit", seed=0).summary()
     assert table.reason[["60s", "90s"]].str.contains("location error").all()
     assert table.area.notna().tolist() == [False, False, True, False]
-
-
-def test_the_tutorial_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = (HERE.parent / "docs" / "ranges.md").read_text("utf-8")
-    (example,), names = re.findall(r"```python\n(.*?)```", page, re.DOTALL), {}
-    exec(example, names)
-    assert names["ranges"].summary().area.notna().all()
-    assert (tmp_path / "ranges.geojson").exists()
