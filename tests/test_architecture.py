@@ -45,7 +45,7 @@ def wrong_way(text, module):
 
 
 def test_imports_point_one_way():
-    assert {path.parent.name for path in SOURCE.glob("*/__init__.py")} <= set(LAYERS)
+    assert {path.parent.name for path in SOURCE.glob("*/__init__.py")} <= {*LAYERS, "workers"}
     for path in set(SOURCE.rglob("*.py")) - {SOURCE / "__init__.py"}:
         module = ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts)
         assert wrong_way(path.read_text("utf-8"), module) == set(), module

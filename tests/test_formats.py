@@ -295,3 +295,11 @@ def test_nothing_is_unpickled(tmp_path):
         with pytest.raises(wf.InputError, match="pickle"):
             wf.read(tmp_path / name)
     assert not (tmp_path / "ran").exists()
+
+
+def test_deeplabcut_loses_no_animal_with_its_row_of_individuals(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "scorer,s,s,s,s\nbodyparts,nose,nose,nose,nose\ncoords,x,y,x,y\n0,1,2,3,4\n"
+    )
+    with pytest.raises(wf.InputError, match="individuals"):
+        wf.read(tmp_path / "a.csv")

@@ -3,6 +3,7 @@
 # ruff: noqa: F401, F811  (a fixture is imported)
 
 import json
+import json
 import os
 import shutil
 import signal
@@ -181,6 +182,13 @@ def test_each_unreadable_fit_gets_its_own_reason(tmp_path):
             file.attrs.update(attributes | {"wayfare_version": "9.0"})
         with pytest.raises(wf.InputError, match=cause):
             wf.load(path)
+
+
+def test_a_saved_coupled_herd_still_opens():
+    saved, expected = wf.load(SAVED / "format-2-herd.nc"), json.loads((SAVED / "format-2.json").read_bytes())
+    assert saved.summary()["mean"].to_dict() == pytest.approx(expected["herd"]["means"])
+    assert (len(saved.nulls), saved.versions["wayfare"]) == (4, "0.2.0")
+    assert wf.simulate(saved, steps=5, seed=0).ids == saved.tracks.ids
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.nc")), ids=lambda path: path.stem)

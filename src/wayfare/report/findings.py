@@ -8,7 +8,6 @@ import pandas as pd
 from wayfare.analysis.checking import Check
 from wayfare.analysis.states import States
 from wayfare.fitting.result import Fit
-from wayfare.models.terms.measured import Measured
 from wayfare.report.estimates import credible
 from wayfare.report.names import coefficients, distinct_surfaces, is_social, role, shared, split, term_of
 from wayfare.report.surfaces import heights, visited
@@ -117,7 +116,7 @@ def _effects(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
 def _splines(fit: Fit) -> Iterator[str]:
     """A curve is a finding if it is higher at one place than another, in a 95% band for all pairs at once."""
     for name, draws in fit.pooled.items():
-        if draws.ndim == 1 or not (term := term_of(name)) or not issubclass(term, Measured):
+        if draws.ndim == 1 or not hasattr(term_of(name), "spline"):
             continue
         regression, label = split(name)
         places = np.linspace(0, 1, 21)

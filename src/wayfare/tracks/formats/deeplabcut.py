@@ -29,7 +29,12 @@ def from_columns(labels: Sequence[Sequence[str]], frames: pd.Series, values: pd.
             raise InputError("The column names are not DeepLabCut's.")
         if coordinate := _COORDINATES.get(plain(str(label[-1]))):
             animal = str(label[-3]).strip() if several else ""
-            places.setdefault(str(label[-2]).strip(), {}).setdefault(animal, {})[coordinate] = i
+            own = places.setdefault(str(label[-2]).strip(), {}).setdefault(animal, {})
+            if own.setdefault(coordinate, i) != i:
+                raise InputError(
+                    f"Two columns hold {label[-1]} of {label[-2]!r}. If they are of two animals, "
+                    "name those in a row that starts with 'individuals'."
+                )
     # The "individual" called single holds landmarks, such as an arena's corners.
     places = {name: animals for name, animals in places.items() if set(animals) != {"single"}} or places
 
