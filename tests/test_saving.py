@@ -3,7 +3,6 @@
 # ruff: noqa: F401, F811  (a fixture is imported)
 
 import json
-import json
 import os
 import shutil
 import signal

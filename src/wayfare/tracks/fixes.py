@@ -185,7 +185,7 @@ def _drop_doubtful(rows: Rows, table: Table, options: Options) -> None:
         rows.drop("low confidence", as_ungrouped(table.frame[names[0]]) < options.min_confidence)
     elif names and table.video and (low := (rows.kept & (as_ungrouped(table.frame[names[0]]) < 0.5)).sum()):
         rows.notes.append(
-            f"The confidence is below 0.5 at {low:,} of the positions. To drop them, give --min-confidence 0.5."
+            f"Confidence is below 0.5 at {low:,} of the positions. To drop them, give --min-confidence 0.5."
         )
 
 
