@@ -371,3 +371,13 @@ def test_a_large_file_keeps_its_times_and_each_column(tmp_path, form, axes):
     assert np.array_equal(found.xy, cells[list(axes.values()) or ["x", "y"]])
     ((name, column),) = found.columns.items()
     assert np.array_equal(column, cells[name])
+
+
+def test_animals_of_separate_recordings_are_never_neighbours():
+    trial = wf.simulate(
+        wf.Transitions(), {"rest->move[intercept]": 0, "move->rest[intercept]": 0}, steps=20, seed=0
+    )
+    both, model = wf.read([trial.to_frame()] * 2), wf.Transitions([wf.Neighbours("move", radius=50)])
+    assert wf.resolve(model, trial).priors
+    with pytest.raises(wf.InputError, match="separate recordings"):
+        wf.resolve(model, both)

@@ -9,6 +9,7 @@ import pandas as pd
 from wayfare.errors import InputError
 from wayfare.tracks import limits
 from wayfare.tracks.fixes import Fixes
+from wayfare.tracks.tracks import APART
 
 
 def merged(pieces: list[Fixes]) -> Fixes:
@@ -17,7 +18,12 @@ def merged(pieces: list[Fixes]) -> Fixes:
         return pieces[0]
     first = _check_alike([piece for piece in pieces if piece.kept.any()] or pieces)
     limits.check(sum(len(piece.time) for piece in pieces), limits.ROWS, "rows")
-    names, notes = _names(pieces)
+    names, clash = _names(pieces)
+    frame = pd.concat([piece.table.frame for piece in pieces], ignore_index=True)
+    if clash and first.clock in ("numbers", "rows"):
+        code, recordings = pd.factorize(pd.Series([piece.table.recording for piece in pieces]))
+        frame[APART] = pd.Categorical.from_codes(code.repeat([len(p.time) for p in pieces]), recordings)
+    notes = ["Separate recordings use the same IDs, so each ID starts with its recording's name."] * clash
     ids = sorted({name for own in names for name in own})
     index = pd.Index(ids, object)
     animal = [
@@ -25,9 +31,7 @@ def merged(pieces: list[Fixes]) -> Fixes:
     ]
     return replace(
         first,
-        table=replace(
-            first.table, frame=pd.concat([piece.table.frame for piece in pieces], ignore_index=True)
-        ),
+        table=replace(first.table, frame=frame),
         ids=ids,
         animal=np.concatenate(animal),
         time=np.concatenate([piece.time for piece in pieces]),
@@ -64,8 +68,8 @@ def _check_alike(pieces: list[Fixes]) -> Fixes:
     return pieces[0]
 
 
-def _names(pieces: list[Fixes]) -> tuple[list[list[str]], list[str]]:
-    """Each piece's IDs in the whole. An animal without one is named after its file."""
+def _names(pieces: list[Fixes]) -> tuple[list[list[str]], bool]:
+    """Each piece's IDs in the whole, and whether they clashed. An unnamed animal gets its file's name."""
     names = [piece.ids or [str(piece.table.recording)] for piece in pieces]
     spans: dict[str, list[tuple[str | None, float, float]]] = {}
     clash = False
@@ -81,18 +85,12 @@ def _names(pieces: list[Fixes]) -> tuple[list[list[str]], list[str]]:
                 for recording, a, b in others
             )
             others.append((piece.table.recording, start, end))
-    if not clash:
-        return names, []
-    return (
-        [
+    if clash:
+        names = [
             [f"{piece.table.recording}/{name}" for name in piece.ids] or own
             for piece, own in zip(pieces, names, strict=True)
-        ],
-        [
-            "Separate recordings use the same IDs, so each ID starts with its recording's name. "
-            "Social terms would take their animals to be together."
-        ],
-    )
+        ]
+    return names, clash
 
 
 def _notes(pieces: list[Fixes]) -> list[str]:

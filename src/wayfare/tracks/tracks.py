@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Clock = Literal["timestamps", "dates", "numbers", "rows"]
 UNSTATED_LENGTH, UNSTATED_TIME = "L", "T"
+APART = "separate recording"  # the column that names it, where each has a clock of its own
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
