@@ -152,6 +152,8 @@ CLOCKS = ["%H:%M:%S", "%I:%M:%S %p", "%H:%M:%SZ", "%H:%M:%S.000", "%H:%M:%S UTC"
     clocks=one_of(CLOCKS),
     joint=one_of([" ", "T", "  ", ", ", None]),
 )
+@example(moments=[datetime(2000, 1, 1, 10, 30)], days="%Y.%m.%d", clocks="%H%M%S", joint=" ")
+@example(moments=[datetime(2000, 1, 1, 10, 30)], days="%Y-%m-%d", clocks="%H%M%S", joint=None)
 def test_written_times_are_read_rightly_or_refused(moments, days, clocks, joint):
     moments = sorted({moment.replace(microsecond=0, tzinfo=UTC) for moment in moments})
     forms = {"timestamp": days + joint + clocks} if joint else {"date": days, "time": clocks}

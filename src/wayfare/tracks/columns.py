@@ -11,6 +11,7 @@ from wayfare.tracks.options import Options
 from wayfare.tracks.table import NoFixes, Table
 
 _NUMBER = r"[-+]?[\d\s,.']*\d\.?([eE][-+]?\d+)?"
+_DATE_IN_DIGITS = r"\d+\.\d\d?\.(\d\d?|\d{4})|[\d.]{8,10},? +\d{6}"
 _TIME_OF_DAY = r"(18\d\d\S+[ T]|1900-01-0\d[ T])?\d+(:\d.*| ?[AaPp]\.?[Mm]\.?)"  # spreadsheets add day zero
 _CALENDAR = {
     "year": "year|yr",
@@ -102,7 +103,7 @@ def kind_of(column: pd.Series) -> str:
     some = sample(column, 100 if column.dtype.kind == "M" else 1000)  # times are slow to write
     if pd.api.types.is_timedelta64_dtype(column) or mostly(some, _TIME_OF_DAY):
         return "clock"
-    if mostly(some, _NUMBER) and not mostly(some, r"\d+\.\d\d?\.(\d\d?|\d{4})"):
+    if mostly(some, _NUMBER) and not mostly(some, _DATE_IN_DIGITS):
         return "number"
     return "moment" if some.str.contains(r"\d:\d|\dT\d").any() else "date"
 
