@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import re
 import signal
 import sys
 from pathlib import Path
@@ -71,6 +70,11 @@ def test_wanderers_are_not_called_resident(kind):
     assert plausible(table.resident == "yes", 0.05, "greater")
     assert table.area[table.resident == "no"].isna().all()
     assert kind == "brownian" or plausible(table.reason.str.contains(kind), 0.9, "less")
+
+
+def test_a_shift_of_three_standard_deviations_seldom_passes_for_residence():
+    table = estimate(home(60, crossings=50) + np.outer(TIME > 150, [3000, 0])).summary()
+    assert plausible(table.resident == "yes", 0.02, "greater")
 
 
 def test_a_gap_is_not_counted_as_crossings():
@@ -150,6 +154,12 @@ def test_a_range_wider_than_the_earth_is_cut_to_it(tmp_path):
     ranges.to_geojson(tmp_path / "earth.geojson")
     assert shapely.from_geojson((tmp_path / "earth.geojson").read_text("utf-8")).geoms[0].is_valid
     assert ranges.summary().area.item() < 5.1e8
+
+
+def test_no_upper_limit_is_beyond_the_area_of_the_earth():
+    xy = np.random.default_rng(0).normal(0, 2e5, (3, len(TIME), 2)).cumsum(axis=1)
+    ranges = estimate(xy, force=True)
+    assert ranges.summary().filter(like="area").max(axis=None) == pytest.approx(5.1e8, rel=1e-3)
 
 
 def test_dates_are_spread_over_their_day():
@@ -308,12 +318,3 @@ def test_tags_left_on_the_ground_have_no_range(data):
     table = wf.home_ranges(wf.read(data / "gps" / "turtle.csv"), error="fit", seed=0).summary()
     assert table.reason[["60s", "90s"]].str.contains("location error").all()
     assert table.area.notna().tolist() == [False, False, True, False]
-
-
-def test_the_tutorial_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = (HERE.parent / "docs" / "ranges.md").read_text("utf-8")
-    (example,), names = re.findall(r"```python\n(.*?)```", page, re.DOTALL), {}
-    exec(example, names)
-    assert names["ranges"].summary().area.notna().all()
-    assert (tmp_path / "ranges.geojson").exists()

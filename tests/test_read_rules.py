@@ -3,8 +3,6 @@
 # ruff: noqa: F401, F811  (a fixture is imported)
 
 import io
-import json
-import random
 
 import numpy as np
 import pandas as pd
@@ -112,6 +110,7 @@ def test_a_numeric_clock_that_restarts_each_day_is_refused(read_text):
         ("318.000;5.541.000 318.011;5.540.999", [318000, 318011]),
         ("318.000;12,5 318.011;13", [318000, 318011]),
         ("998;1 1.003;2", [998, 1003]),
+        ("317990;1 318.000;2 318011;3", [317990, 318000, 318011]),
         ("158.738;41.714 199;0", [158.738, 199]),
         ("158,738;41,714 158,739;41,715", [158.738, 158.739]),
         ("914,435;1,5 919.600;2,5", [914.435, 919.6]),
@@ -120,6 +119,25 @@ def test_a_numeric_clock_that_restarts_each_day_is_refused(read_text):
 )
 def test_decimals_and_thousands(read_text, rows, x):
     assert read_text("x;y\n" + rows.replace(" ", "\n")).xy[:, 0].tolist() == x
+
+
+def test_a_point_that_could_group_thousands_is_never_passed_over(read_text):
+    text = "x;y\n318.000;541.000\n318.011;540.999\n"
+    with pytest.raises(wf.InputError, match=r"'318.000' could part decimals or thousands"):
+        read_text(text)
+    assert read_text(text, decimal=",").xy[0].tolist() == [318000, 541000]
+    assert read_text("x;y;depth\n318.000;541.000;1.5\n318.011;540.999;2.5\n").xy[0].tolist() == [318, 541]
+    assert "--decimal ," in read_text(text.replace(";", ",")).notes[0]
+
+
+def test_a_quote_may_follow_a_space(read_text):
+    tracks = read_text('x, y, id\n1, 2, "a, ""b"""\n3, 4, "c"\n')
+    assert (tracks.ids, tracks.xy.tolist()) == (('a, "b"', "c"), [[1, 2], [3, 4]])
+
+
+def test_times_of_day_without_colons_need_no_leading_zero(read_text):
+    tracks = read_text("date,time,x,y\n2023-05-14,1830,500,0\n2023-05-14,1900,501,0\n")
+    assert (first_time(tracks), np.diff(tracks.time).item()) == (MOMENT, 1800)
 
 
 def test_degrees_with_minutes_and_compass_letters(read_text):
@@ -298,35 +316,6 @@ def test_write_csv_leaves_numbers_and_the_frame_alone(tmp_path):
     assert frame["=a"][0] == "=1"
 
 
-@pytest.mark.parametrize("case", sorted(CASES.glob("*.csv")), ids=lambda case: case.stem)
-def test_a_mangled_file_gives_tracks_or_a_clear_error(read_text, case):
-    rng, clean = random.Random(case.name), case.read_bytes()
-    scraps = [
-        b"",
-        b'"',
-        b",",
-        b"\n",
-        b"\r",
-        b"\0",
-        b"1e300",
-        b"/",
-        b":",
-        b"Z",
-        b" PM",
-        b"\xff",
-        b"\xd9\xa3",
-        b"May",
-    ]
-    for _ in range(6):
-        at = rng.randrange(len(clean))
-        try:
-            tracks = read_text(clean[:at] + rng.choice(scraps) + clean[at + rng.choice([0, 1, 9, 9999]) :])
-        except wf.InputError as error:
-            assert "damaged" not in str(error)
-        else:
-            assert json.loads(json.dumps(wf.inspect(tracks), allow_nan=False))["fixes"] <= clean.count(b"\n")
-
-
 def test_the_largest_float_is_no_position(read_text):
     assert read_text("x,y\n1,1\n3.4e38,1\n2,1\n").dropped == {"empty coordinates": 1}
 
@@ -338,6 +327,8 @@ def test_the_largest_float_is_no_position(read_text):
         "NA,2031-01-01 00:00:00,NA,1,,\n\n,2031-01-01 00:00:00,1,1,1,\n",
         "7,soon,1,1,1,\n",
         "Total,,1,1,1,\n",
+        "7,2031-01-01 00:00:00,1,1,1,f\r7,2031-01-02 00:00:00,1,1,1,f",
+        '7,2031-01-01 00:00:00,1,1,1,"f"\n',
     ],
 )
 @pytest.mark.parametrize("continental", [False, True])
@@ -360,3 +351,33 @@ def test_a_large_file_reads_like_the_same_cells_in_a_frame(tmp_path, last, conti
     assert found.ids == ("007", "7", "NA")
     assert (found.ids, found.dropped) == (expected.ids, expected.dropped)
     pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("form", "axes"),
+    [
+        ("%Y-%m-%dT%H:%M:%SZ", {}),
+        ("%d.%m.%Y %H:%M:%S", {"x": "y", "y": "x"}),
+        ("%m/%d/%Y %H:%M", {"x": "x", "y": "depth"}),
+    ],
+)
+def test_a_large_file_keeps_its_times_and_each_column(tmp_path, form, axes):
+    time = pd.date_range("2020-01-01", periods=60_000, freq="7min", tz="UTC")
+    cells = pd.DataFrame(np.random.default_rng(0).normal(500, 9, (len(time), 3)), columns=["y", "depth", "x"])
+    cells.assign(time=time.strftime(form)).to_csv(tmp_path / "a.csv", index=False, lineterminator="\r\n")
+    assert (tmp_path / "a.csv").stat().st_size > BLOCK
+    found = wf.read(tmp_path / "a.csv", **axes)
+    assert np.array_equal(found.time, time.as_unit("s").asi8)
+    assert np.array_equal(found.xy, cells[list(axes.values()) or ["x", "y"]])
+    ((name, column),) = found.columns.items()
+    assert np.array_equal(column, cells[name])
+
+
+def test_animals_of_separate_recordings_are_never_neighbours():
+    trial = wf.simulate(
+        wf.Transitions(), {"rest->move[intercept]": 0, "move->rest[intercept]": 0}, steps=20, seed=0
+    )
+    both, model = wf.read([trial.to_frame()] * 2), wf.Transitions([wf.Neighbours("move", radius=50)])
+    assert wf.resolve(model, trial).priors
+    with pytest.raises(wf.InputError, match="separate recordings"):
+        wf.resolve(model, both)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +17,9 @@ from wayfare.inference.diagnostics import MAX_SURFACE_R_HAT, Diagnostics
 from wayfare.inference.priors import LogNormal
 from wayfare.models.part import Model
 from wayfare.models.steps import Steps
+from wayfare.notebook import titled
 from wayfare.tracks.tracks import Tracks
+from wayfare.versions import running_versions
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -40,6 +41,7 @@ class Fit:
     seconds: float
     facts: Mapping[str, float] = field(default_factory=dict)  # such as max_loglik
     approximate: bool = False  # whether the draws are from the Laplace approximation
+    versions: Mapping[str, str] = field(default_factory=running_versions)  # of the software that fitted it
 
     def __repr__(self) -> str:
         state = (
@@ -55,7 +57,12 @@ class Fit:
         own = tuple(self.effects)
         table = self.summary().loc[lambda rows: ~rows.index.str.startswith(own)]
         table = table.astype(object).fillna("").to_html(max_rows=60, float_format="{:.4g}".format)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
+        return titled(self, table)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The files that it came from, which no output may replace."""
+        return *self.tracks.inputs, *self.model.inputs
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from wayfare.arrays import Array, Index
 from wayfare.errors import InputError
+from wayfare.files import files_among
 from wayfare.inference.posterior import Posterior
 from wayfare.inference.priors import Prior
 from wayfare.inference.sampling import Target
@@ -34,6 +35,7 @@ class Part:
 
     kinds: ClassVar[dict[str, type["Part"]]] = {}
     kind: ClassVar[str]
+    described: ClassVar[str] = ""  # what it models movement by, for a methods paragraph
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         if not abstract:
@@ -57,12 +59,19 @@ class Part:
     def _children(self) -> Iterator["Part"]:
         return _parts_in(tuple(vars(self).values()))
 
+    def descriptions(self) -> list[str]:
+        found = (text for child in self._children() for text in child.descriptions())
+        return list(dict.fromkeys(filter(None, [self.described, *found])))
+
     def focal_animals(self) -> set[str]:
         """Animals that others respond to, and that give no rows to the starting and stopping regressions."""
         return {name for child in self._children() for name in child.focal_animals()}
 
     def columns_read(self) -> set[str]:
         return {name for child in self._children() for name in child.columns_read()}
+
+    def files_read(self) -> tuple[str, ...]:
+        return tuple(name for child in self._children() for name in child.files_read())
 
     def looked_up(self, steps: Steps) -> dict[str, Array]:
         """Values at each fix that come from other files. A fit keeps them as columns."""
@@ -76,7 +85,7 @@ class Part:
 def _parts_in(value: object) -> Iterator[Part]:
     if isinstance(value, Part):
         yield value
-    elif isinstance(value, Mapping | tuple):
+    elif isinstance(value, Mapping | tuple | list):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _parts_in(item)
 
@@ -108,8 +117,11 @@ class Model(Part, ABC, abstract=True):
     """A part that can be fitted and simulated alone. `priors` replaces defaults, by parameter name."""
 
     priors: Mapping[str, Prior] = field(default_factory=dict, kw_only=True, repr=False)
+    # No setting: its model file and those that its parts read or once read, which no output may replace.
+    inputs: tuple[str, ...] = field(default=(), kw_only=True, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "inputs", files_among(*self.inputs, *self.files_read()))
         self._require("priors", self.priors, Mapping, "a mapping from names to priors")
         object.__setattr__(self, "priors", {name: Prior.parse(prior) for name, prior in self.priors.items()})
 

@@ -1,5 +1,6 @@
 """From a column's cells to numbers, whichever mark parts the decimals or groups the thousands."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,17 +24,14 @@ _ANGLE = (
 )
 
 
-def cast(column: pd.Series, kind: pa.DataType, comma: bool = False) -> Any:
-    """Text as an array of that kind, if every filled cell is in its standard form; else None.
-
-    With `comma`, that form has a decimal comma.
-    """
+def cast(column: pd.Series, kind: pa.DataType, mend: Callable[[Any], Any] | None = None) -> Any:
+    """Text as an array of that kind, if `mend` leaves every filled cell in its standard form; else None."""
     text = arrow(column)
     result = np.empty(len(text), float if kind == pa.float64() else "M8[us]")
 
     def fill(start: int, size: int = _BLOCK) -> None:
         block = text.slice(start, size)
-        block = pc.replace_substring(block, ",", ".") if comma else block
+        block = mend(block) if mend else block
         try:
             pc.cast(block[:300], kind)  # many failures are slow
             values = pc.cast(block, kind)
@@ -50,9 +48,13 @@ def cast(column: pd.Series, kind: pa.DataType, comma: bool = False) -> Any:
     return result
 
 
+def _to_points(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring(text, ",", ".")
+
+
 def decimal_mark(column: pd.Series) -> str | None:
     """The mark that the column's cells prove: 1.5 and 1,234,567 prove a point, and 1.234 proves nothing."""
-    if pd.api.types.is_numeric_dtype(column):
+    if column.dtype.kind in "biufM":
         return None
     text = _tidy(sample(column))
     either = text.str.fullmatch(_EITHER)
@@ -62,8 +64,8 @@ def decimal_mark(column: pd.Series) -> str | None:
     }
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
-    # A track that passes from 998 to 1.003 has grouped thousands.
-    whole = text.str.fullmatch(r"[-+]?\d{3}").to_numpy()
+    # A track that passes from 998 to 1.003, or from 317990 to 318.000, has grouped thousands.
+    whole = text.str.fullmatch(r"[-+]?\d{3,6}").to_numpy()
     passes = (whole[1:] & either.to_numpy()[:-1]) | (whole[:-1] & either.to_numpy()[1:])
     if passes.any():
         grouped, parted = (
@@ -74,14 +76,15 @@ def decimal_mark(column: pd.Series) -> str | None:
     return None
 
 
-def refuse_if_thousands(column: pd.Series) -> None:
-    """For grid metres, among which 318.000 is as likely to be thousands as not."""
+def doubtful_cell(column: pd.Series) -> str | None:
+    """A cell such as 318.000, if all are like it, so that any could be thousands."""
+    if pd.api.types.is_numeric_dtype(column):
+        return None
     some = sample(column)
-    if len(some) and not pd.api.types.is_numeric_dtype(column) and some.str.fullmatch(_EITHER).all():
-        raise _ambiguous(column, some.iloc[0])
+    return some.iloc[0] if len(some) and some.str.fullmatch(_EITHER).all() else None
 
 
-def _ambiguous(column: pd.Series, cell: str) -> InputError:
+def ambiguous(column: pd.Series, cell: str) -> InputError:
     return InputError(
         f"In column {column.name!r}, the mark in {cell!r} could part decimals or thousands. "
         "Say which mark parts decimals with --decimal . or --decimal ,"
@@ -94,7 +97,7 @@ def as_numbers(column: pd.Series, mark: str | None = ".") -> Array:
         return column.to_numpy(float, na_value=np.nan)
     if mark == "," and column.astype("str").str.contains(".", regex=False).any():
         return _in_keeping(_loose(as_text(column), mark), as_text(column), ".")
-    if (numbers := cast(column, pa.float64(), comma=mark == ",")) is not None:
+    if (numbers := cast(column, pa.float64(), _to_points if mark == "," else None)) is not None:
         return numbers
     text = as_text(column)
     numbers = _parse(text)
@@ -116,8 +119,8 @@ def as_ungrouped(column: pd.Series) -> Array:
     """Numbers that have no thousands, so that either mark parts decimals."""
     if pd.api.types.is_numeric_dtype(column):
         return as_numbers(column)
-    for comma in (False, True):
-        if (numbers := cast(column, pa.float64(), comma)) is not None:
+    for mend in (None, _to_points):
+        if (numbers := cast(column, pa.float64(), mend)) is not None:
             return numbers
     return _parse(as_text(column).str.replace(",", "."))
 
@@ -125,8 +128,7 @@ def as_ungrouped(column: pd.Series) -> Array:
 def as_degrees(column: pd.Series) -> Array:
     """They may have minutes, seconds and a compass letter."""
     numbers = as_ungrouped(column)
-    odd = np.isnan(numbers)
-    if not odd.any() or pd.api.types.is_numeric_dtype(column):
+    if pd.api.types.is_numeric_dtype(column) or not (odd := np.isnan(numbers)).any():
         return numbers
     parts = extract(_tidy(as_text(column[odd])), _ANGLE)
     degrees, minutes, seconds = (
@@ -185,6 +187,6 @@ def _parse(text: pd.Series) -> Array:
 def _loose(text: pd.Series, mark: str | None) -> Array:
     text = _tidy(text)
     if mark is None and (doubtful := text[text.str.fullmatch(_EITHER) & text.str.contains(",")]).size:
-        raise _ambiguous(text, doubtful.iloc[0])
+        raise ambiguous(text, doubtful.iloc[0])
     grouped = text.str.fullmatch(_GROUPED[mark or "."])
     return _parse(text.mask(grouped, text.str.replace("." if mark == "," else ",", "")).str.replace(",", "."))

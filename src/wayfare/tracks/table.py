@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from wayfare.arrays import Mask
+from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError
 from wayfare.tracks.names import plain, roles_among
 
@@ -28,6 +28,7 @@ class Table:
     row_word: str = "row"
     preamble: Rows = ()  # the rows above the header
     decimal: str | None = None  # the likely mark, where no cell proves one
+    semicolons: bool = False  # whether they part the cells, as they do where points group thousands
     roles: Mapping[str, str | None] = field(default_factory=dict)  # None: there is no such column
     parts: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)  # a frame per body part
     animal: str | None = None  # the ID, where no column has it
@@ -40,6 +41,8 @@ class Table:
     unit: str | None = None
     time_unit: str | None = None
     fps: float | None = None
+    # Two columns of a large file that lie side by side in an array, which the fixes may take as their own.
+    paired: Mapping[tuple[str, ...], Array] = field(default_factory=dict)
     overlong: Sequence[int] = ()  # the lines that have more cells than the header
     notes: tuple[str, ...] = ()
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -11,7 +10,8 @@ import pandas as pd
 
 from wayfare.arrays import Array, Index, Mask, run_starts
 from wayfare.errors import require_count, require_positive
-from wayfare.files import PathLike
+from wayfare.files import PathLike, check_output
+from wayfare.notebook import titled
 from wayfare.space.arena import Arena
 from wayfare.space.zones import Zones
 from wayfare.tracks.names import rivals_export
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Clock = Literal["timestamps", "dates", "numbers", "rows"]
 UNSTATED_LENGTH, UNSTATED_TIME = "L", "T"
+APART = "separate recording"  # the column that names it, where each has a clock of its own
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -50,6 +51,7 @@ class Tracks:
     source_columns: Mapping[str, str] = field(default_factory=dict)
     dropped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()  # the files that they came from, which no output may replace
 
     def __post_init__(self) -> None:
         if self.interval is not None:
@@ -65,7 +67,7 @@ class Tracks:
 
     def _repr_html_(self) -> str:
         table = self.to_frame().to_html(max_rows=10, max_cols=12, index=False)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
+        return titled(self, table)
 
     @property
     def timed(self) -> bool:
@@ -157,6 +159,7 @@ class Tracks:
 
     def to_csv(self, path: PathLike) -> None:
         """Write `to_frame` as a file that `read` turns back into these tracks."""
+        check_output(path, self.inputs)
         frame = self.to_frame()
         if self.clock == "dates":
             frame["time"] = frame["time"].dt.date
