@@ -96,6 +96,13 @@ def test_a_batch_from_the_command_line_equals_the_local_run(client, walkers, tmp
     assert sorted(row["status"] for row in json.loads(there.stdout)) == ["converged"] * 4 + ["failed"]
 
 
+def test_a_fit_is_saved_while_a_client_is_the_default(client, walkers, tmp_path):
+    result = fit(wf.Walk("random"), walkers)
+    with Client(client.scheduler.address):
+        result.save(tmp_path / "fit.nc")
+        assert_same(wf.load(tmp_path / "fit.nc"), result)
+
+
 def test_an_error_in_a_job_keeps_its_kind_and_leaves_the_client_open(client):
     with pytest.raises(wf.InputError, match="Unknown"), pool(client) as workers:
         workers.run(lambda name: wf.preset(name), "nonesuch")

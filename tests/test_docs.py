@@ -55,6 +55,7 @@ def test_the_tutorial_on_a_colony_finds_what_it_says():
 
 
 def test_the_other_examples_run():
+    assert set(run("cluster.md")["table"]["status"]) == {"converged"}
     assert run("checks.md")["fit"].converged
     assert run("states.md")["model"].hidden_names == ("feed", "travel")
 

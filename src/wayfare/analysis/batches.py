@@ -108,17 +108,16 @@ class _Job:
     @cached_property
     def _settings(self) -> bytes:
         """All that decides a file's result, beside the file."""
-        settings = [version("wayfare"), self.model, self.reading, self.options]
+        others = self.model.files_read() if isinstance(self.model, Model) else ()
+        settings = [version("wayfare"), self.model, self.reading, self.options, [*map(_digest, others)]]
         return json.dumps(to_plain(settings), default=lambda other: to_plain(_fields(other))).encode()
 
     def rows(self, path: Path, workers: Pool) -> Rows:
         """Those of an earlier run if there are any, and else those that a worker gives."""
-        settings = self._settings
         try:
-            with path.open("rb") as file:
-                key = hashlib.file_digest(file, lambda: hashlib.sha256(settings)).hexdigest()[:12]
-        except OSError as error:
-            return _failed(f"Cannot read {path}: {error.strerror}.")
+            key = _digest(path, self._settings)
+        except InputError as error:
+            return _failed(str(error))
         name = f"{path.name.split('.')[0][:100]}-{key}"
         with suppress(OSError, ValueError):
             rows = json.loads((self.out / _FINISHED / f"{name}.json").read_bytes())
@@ -161,6 +160,14 @@ class _Job:
         return [
             {"status": status} | row | extra for row in table.where(table.notna(), None).to_dict("records")
         ]
+
+
+def _digest(path: PathLike, first: bytes = b"") -> str:
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, lambda: hashlib.sha256(first)).hexdigest()[:12]
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _fields(value: Any) -> Any:

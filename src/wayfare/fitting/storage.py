@@ -1,5 +1,6 @@
 """Fits as NetCDF files. Nothing is pickled. The layout is described in docs/formats.md."""
 
+import io
 import json
 from dataclasses import fields, replace
 from importlib.metadata import version
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import h5netcdf
 import numpy as np
 import pandas as pd
 import shapely
@@ -150,16 +152,18 @@ def _tracks_from_dataset(data: xr.Dataset) -> Tracks:
 def save(fit: Fit, path: PathLike) -> None:
     """Numbers carry a checksum, so that damage is noticed."""
     with replacing(path, fit.inputs) as draft:
-        tree = to_datatree(fit)
-        encoding = {
-            group.path: {
-                name: {"fletcher32": True} | ({"zlib": True, "complevel": 1} if "fix" in array.dims else {})
-                for name, array in group.data_vars.items()
-                if array.dtype.kind in "if"
-            }
-            for group in tree.children.values()
-        }
-        draft.write_bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
+        with h5netcdf.File(image := io.BytesIO(), "w") as file:
+            for group in to_datatree(fit).subtree:
+                encoding = {
+                    name: {"fletcher32": True}
+                    | ({"zlib": True, "complevel": 1} if "fix" in array.dims else {})
+                    for name, array in group.data_vars.items()
+                    if array.dtype.kind in "if"
+                }
+                # `to_netcdf` would ask any Dask scheduler that is in use for a lock.
+                store = xr.backends.H5NetCDFStore(file, group=group.path, mode="w", lock=False)
+                group.to_dataset().dump_to_store(store, encoding=encoding)
+        draft.write_bytes(image.getbuffer())
 
 
 def load(path: PathLike) -> Fit:
