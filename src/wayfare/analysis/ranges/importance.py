@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from wayfare.arrays import Array, Index
+from wayfare.inference.proposals import Mixture
 
 LogDensity = Callable[[Array], Array]  # points (m, d) to values (m,)
 
@@ -64,15 +65,15 @@ class Importance:
     def __init__(self, density: LogDensity, mode: Mode, rng: np.random.Generator) -> None:
         self._density, self._rng = density, rng
         self._next = mode.point, mode.covariance
-        self._proposals: list[tuple[int, Array, Array]] = []
+        self._proposals: list[tuple[int, Mixture]] = []
         self._values = self._mixture = np.empty(0)
         self.points, self.weights = np.empty((0, len(mode.point))), np.empty(0)
         self.log_evidence, self.ess = mode.log_evidence, 0.0
 
     def extend(self, count: int) -> None:
         centre, covariance = self._next
-        proposal = count, centre, np.linalg.cholesky(covariance).astype(float)
-        fresh = centre + _even_t(count, len(centre), self._rng) @ proposal[2].T
+        proposal = count, Mixture.single(centre, root := np.linalg.cholesky(covariance), _DEGREES)
+        fresh = centre + _even_t(count, len(centre), self._rng) @ root.T
         earlier = [_log_proposal(fresh, *old) for old in self._proposals] or [np.full(count, -np.inf)]
         self._proposals.append(proposal)
         self.points = np.vstack([self.points, fresh])
@@ -109,10 +110,8 @@ def _even_t(count: int, size: int, rng: np.random.Generator) -> Array:
     return special.ndtri(uniform[:, 1:]) * np.sqrt(_DEGREES / special.chdtri(_DEGREES, uniform[:, :1]))
 
 
-def _log_proposal(points: Array, count: int, centre: Array, factor: Array) -> Array:
-    """The log of `count` times a multivariate t density."""
-    size = len(centre)
-    white = (points - centre) @ np.linalg.inv(factor).T
-    constant = special.gammaln((_DEGREES + size) / 2) - special.gammaln(_DEGREES / 2)
-    constant += math.log(count) - size / 2 * math.log(_DEGREES * math.pi) - np.log(np.diag(factor)).sum()
-    return constant - (_DEGREES + size) / 2 * np.log1p(np.einsum("ij,ij->i", white, white) / _DEGREES)
+def _log_proposal(points: Array, count: int, proposal: Mixture) -> Array:
+    """The log of `count` times its density, with the constant, which the evidence needs."""
+    size = points.shape[1]
+    constant = math.lgamma((_DEGREES + size) / 2) - math.lgamma(_DEGREES / 2)
+    return proposal.log_density(points) + constant + math.log(count) - size / 2 * math.log(_DEGREES * math.pi)
