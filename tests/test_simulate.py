@@ -68,12 +68,6 @@ def test_bad_values_are_refused(values, cause):
         wf.simulate(wf.Langevin(), values)
 
 
-def test_the_compiled_loop_and_the_python_loop_draw_the_same_colony(monkeypatch):
-    compiled = colony.simulate("colony", seed=3, steps=100)
-    monkeypatch.setattr("wayfare.models.simulation.run.Drift", type(None))
-    np.testing.assert_allclose(colony.simulate("colony", seed=3, steps=100).xy, compiled.xy)
-
-
 def test_a_fit_is_simulated_in_another_arena(small_fit):
     half = shapely.box(0, 0, 20, 24)
     tracks = wf.simulate(small_fit, {"leave[intercept]": -20}, arena=half, steps=50, seed=0)

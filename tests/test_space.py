@@ -10,7 +10,9 @@ from wayfare.errors import InputError
 from wayfare.space.arena import Arena
 from wayfare.space.basis import Splines
 from wayfare.space.locator import locate
-from wayfare.space.paths import count_neighbours, path_lengths
+from wayfare.space.neighbours import count_neighbours
+from wayfare.space.outline import crosses
+from wayfare.space.paths import path_lengths
 from wayfare.space.zones import Zones
 
 # Two thin walls from opposite sides, and a slanted pillar.
@@ -39,7 +41,7 @@ def slow_path_lengths(polygon, points):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_paths_and_neighbours_match_a_visibility_graph(seed):
-    points, obstacles = points_in(MAZE, 70, seed), Arena(MAZE).obstacles
+    points, obstacles = points_in(MAZE, 70, seed), Arena(MAZE).routes
     expected, n = slow_path_lengths(MAZE, points), len(points)
 
     found = path_lengths(points.repeat(n, axis=0), np.tile(points, (n, 1)), *obstacles, np.inf)
@@ -50,6 +52,47 @@ def test_paths_and_neighbours_match_a_visibility_graph(seed):
         close = (expected <= radius) & ~np.eye(n, dtype=bool) & (moment[:, None] == moment)
         counts = count_neighbours(points, kind, np.arange(n), np.array([0, 20, n]), 2, radius, *obstacles)
         np.testing.assert_array_equal(counts, [close[:, kind == k].sum(axis=1) for k in (0, 1)])
+
+
+def cluttered(seed):
+    """Eighty thin walls at all angles, some of which join."""
+    rng = np.random.default_rng(seed)
+    starts = rng.uniform(0, 60, (80, 2))
+    lines = shapely.linestrings(np.stack([starts, starts + rng.normal(0, 4, (80, 2))], axis=1))
+    floor = shapely.box(0, 0, 60, 60) - shapely.union_all(shapely.buffer(lines, 0.1, cap_style="flat"))
+    return max(shapely.get_parts(floor), key=lambda part: part.area)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_look_ups_among_many_walls_match_a_search_of_them_all(seed):
+    arena = Arena(floor := cluttered(seed))
+    anywhere = np.random.default_rng(seed).uniform(-10, 70, (3000, 2))
+    gap = shapely.distance(floor.boundary, shapely.points(anywhere))
+    np.testing.assert_allclose(
+        arena.overshoot(anywhere), np.where(shapely.contains_xy(floor, anywhere), -gap, gap), atol=1e-12
+    )
+    for length in (0.3, 3, 30):
+        ends = anywhere + np.random.default_rng(1).normal(0, length, anywhere.shape)
+        lines = shapely.linestrings(np.stack([anywhere, ends], axis=1))
+        np.testing.assert_array_equal(
+            crosses(anywhere, ends, arena.walls), shapely.intersects(floor.boundary, lines)
+        )
+
+    points, corners = points_in(floor, 40, seed), arena.routes.corners.xy
+    nodes, n = np.vstack([points, corners]), len(points)
+    one, other = np.triu_indices(len(nodes), 1)
+    shapely.prepare(walls := floor.boundary)
+    lines, graph = (
+        shapely.linestrings(np.stack([nodes[one], nodes[other]], axis=1)),
+        np.zeros((len(nodes),) * 2),
+    )
+    graph[one, other] = shapely.length(lines) * ~shapely.intersects(walls, lines)
+    expected = dijkstra(graph, directed=False, indices=range(n))[:, :n]
+    for limit in (15, np.inf):
+        found = path_lengths(points.repeat(n, axis=0), np.tile(points, (n, 1)), *arena.routes, limit)
+        np.testing.assert_allclose(
+            found.reshape(n, n), np.where(expected > limit, np.inf, expected), atol=1e-9
+        )
 
 
 def test_wall_distance_and_clamping_match_shapely():

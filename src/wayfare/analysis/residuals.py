@@ -17,7 +17,7 @@ from wayfare.models.hidden.paths import forecast_states
 from wayfare.models.part import Moment, Rules
 from wayfare.models.scene import MOVE, REST, UNKNOWN
 from wayfare.models.steps import Steps
-from wayfare.space.paths import crosses
+from wayfare.space.outline import crosses
 
 _STEPS, _DRAWS, _LAGS = 6000, 199, 20
 _SMALL_GAP, _SMALL_CORRELATION = 0.02, 0.05  # too small to matter, however certain
@@ -120,7 +120,7 @@ def _moving(
         )
         taken = mover.step(moment, rng)
         if scene.arena:  # as in a simulation, no step crosses a wall
-            taken[crosses(moment.now, moment.now + taken, scene.arena.edges)] = np.nan
+            taken[crosses(moment.now, moment.now + taken, scene.arena.walls)] = np.nan
         flat[kinds == kind] = scene.to_complex(taken)
     drawn, step = flat.reshape(-1, _DRAWS), steps.step(rows)
     turned = (step != 0) & (before != 0)

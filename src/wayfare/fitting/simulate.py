@@ -15,7 +15,8 @@ from wayfare.errors import InputError, require_count, require_positive
 from wayfare.fitting.result import Fit
 from wayfare.models.part import Model, Mover, Rules
 from wayfare.models.scene import Scene
-from wayfare.models.simulation.run import first_view, run
+from wayfare.models.simulation.run import run
+from wayfare.models.simulation.strides import Strider, Strides, normal_pairs
 from wayfare.models.simulation.timetable import Timetable
 from wayfare.models.steps import Steps
 from wayfare.models.values import Values
@@ -69,20 +70,20 @@ def simulate(
         start = _scatter(scene, len(scene.ids), rng)
     covariates |= {name: _table(name, column, len(start), steps) for name, column in (columns or {}).items()}
     times = np.arange(steps + 1) * scene.interval + (like.time.min() if like and like.timed else 0.0)
-    timetable = Timetable.unbroken(start, times, covariates)
-    rules = _rules(model, scene, timetable, Values(values or {}, drawn, rng), stride)
+    timetable = Timetable.unbroken(scene, start, times, covariates)
+    rules = _rules(model, timetable, Values(values or {}, drawn, rng), stride)
     if rules.start is not None and not like:
-        timetable = timetable._replace(places=rules.start)
-    path, codes = run(scene, timetable, rules, hard_walls, rng)
+        timetable = replace(timetable, places=rules.start)
+    path, codes = run(timetable, rules, hard_walls, rng)
 
-    by_animal = np.arange(timetable.entry.size).reshape(timetable.entry.shape).T.ravel()
+    by_animal = np.arange(len(path)).reshape(len(times), -1).T.ravel()
     covariates = {name: column[by_animal] for name, column in covariates.items()}
     if states:
         names = np.array([*scene.states[:1], *(scene.kinds or scene.states[1:]), None])
         covariates["state"] = pd.Categorical(
-            names[codes.ravel()], dict.fromkeys(names[:-1])
+            names[np.roll(codes[by_animal], -1)], dict.fromkeys(names[:-1])
         ).remove_unused_categories()
-    return _as_tracks(scene, path, times, covariates, like)
+    return _as_tracks(scene, path.take(by_animal, axis=0), times, covariates, like)
 
 
 class Replicas:
@@ -94,47 +95,39 @@ class Replicas:
     def __init__(self, fit: Fit, steps: Steps) -> None:
         self.fit, self.steps = fit, steps
         together = fit.model.is_social(steps.scene)
-        self._timetable, self._tick = Timetable.as_observed(steps, fit.model.columns_read(), together)
+        self._timetable, self._row = Timetable.as_observed(steps, fit.model.columns_read(), together)
 
     def __call__(self, rng: np.random.Generator) -> Tracks:
         fit, scene, tracks = self.fit, self.steps.scene, self.steps.tracks
         values = Values({}, _draw(fit, scene.ids, rng), rng)
-        path, _ = run(
-            scene,
-            self._timetable,
-            _rules(fit.model, scene, self._timetable, values, fit.steps.scale),
-            True,
-            rng,
-        )
-        return replace(tracks, xy=path[tracks.animal, self._tick], interval=tracks.interval or scene.interval)
+        path, _ = run(self._timetable, _rules(fit.model, self._timetable, values, fit.steps.scale), True, rng)
+        return replace(tracks, xy=path.take(self._row, axis=0), interval=tracks.interval or scene.interval)
 
 
 def rules_at(model: Model, steps: Steps, values: Mapping[str, Any], rng: np.random.Generator) -> Rules:
     """The model's rules at these fitted values, for the animals of some steps."""
-    timetable = Timetable.unbroken(
-        steps.spots[:1].repeat(len(steps.scene.ids), axis=0), np.zeros(1), steps.tracks.columns
-    )
-    return model.simulator(first_view(steps.scene, timetable), Values({}, values, rng))
+    start = steps.spots[:1].repeat(len(steps.scene.ids), axis=0)
+    timetable = Timetable.unbroken(steps.scene, start, np.zeros(1), steps.tracks.columns)
+    return model.simulator(timetable.first_view, Values({}, values, rng))
 
 
 def _draw(fit: Fit, ids: tuple[str, ...], rng: np.random.Generator) -> dict[str, Any]:
     """Animals that the fit lacks borrow the unpooled parameters of its own, in turn."""
     (chain, draw), known = (rng.integers(n) for n in fit.shape), fit.tracks.ids
     drawn = {name: draws[chain, draw] for name, draws in fit.draws.items()}
-    for i, extra in enumerate(sorted(set(ids) - set(known), key=ids.index)):
-        unpooled = set(fit.per_animal) - set(fit.effects)
+    unpooled, fitted = set(fit.per_animal) - set(fit.effects), set(known)
+    for i, extra in enumerate(name for name in ids if name not in fitted):
         drawn |= {f"{stem}{extra}]": drawn[f"{stem}{known[i % len(known)]}]"] for stem in unpooled}
     return drawn
 
 
-def _rules(model: Model, scene: Scene, timetable: Timetable, values: Values, stride: float) -> Rules:
+def _rules(model: Model, timetable: Timetable, values: Values, stride: float) -> Rules:
     """A part without movement of its own rides on a random walk."""
-    rules = model.simulator(first_view(scene, timetable), values)
+    rules = model.simulator(timetable.first_view, values)
     values.check_all_used()
     if rules.moves is None:
-        return replace(
-            rules, moves=(Mover(lambda moment, rng: stride * rng.standard_normal(moment.now.shape)),)
-        )
+        walk = Strider(lambda who, effects, rng: Strides(stride * normal_pairs(len(who), rng)))
+        return replace(rules, moves=(Mover(walk),))
     return rules
 
 
@@ -205,9 +198,9 @@ def _as_tracks(
     beyond = (float(np.floor(2 * left - right)), float(np.floor(bottom)))
     return Tracks(
         ids=scene.ids,
-        animal=np.arange(len(path)).repeat(len(times)),
-        time=np.tile(times, len(path)),
-        xy=path.reshape(-1, 2),
+        animal=np.arange(len(scene.ids)).repeat(len(times)),
+        time=np.tile(times, len(scene.ids)),
+        xy=path,
         columns=columns,
         clock=like.clock if like and like.timed else "numbers",
         arena=scene.arena,

@@ -1,9 +1,9 @@
 """What a model needs to know of the world, and what its terms see of the animals."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,13 @@ from wayfare.errors import InputError, unknown
 from wayfare.space.arena import Arena
 from wayfare.space.basis import Splines
 from wayfare.space.locator import EVERYWHERE, Locator, locate
-from wayfare.space.paths import OPEN, Obstacles, count_neighbours
+from wayfare.space.neighbours import count_neighbours
+from wayfare.space.paths import OPEN, Obstacles
 from wayfare.space.zones import Zones
 
 UNKNOWN, REST, MOVE = -1, 0, 1
 ELSEWHERE = "elsewhere"
+_Kept = TypeVar("_Kept")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,7 +46,7 @@ class Scene:
         return self._splines[spacing]
 
     def obstacles(self, through_walls: bool = False) -> Obstacles:
-        return OPEN if self.arena is None or through_walls else self.arena.obstacles
+        return OPEN if self.arena is None or through_walls else self.arena.routes
 
     def animal(self, name: str) -> int:
         if name not in self.ids:
@@ -103,13 +105,19 @@ class View:
     length: Array | None = None  # of that step if it moved, and else 0; a simulation has none
     kind: Index | None = None  # the hidden state of that step, if it is drawn; UNKNOWN if it has none
     stand_in: Index | None = None  # in a time-shifted view: the row that takes each row's tick
-    _counts: dict[tuple[float, bool, bool], Index] = field(default_factory=dict, repr=False)
+    _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.animal)
 
+    def kept(self, key: Hashable, make: Callable[[], _Kept]) -> _Kept:
+        """Something that is worked out once for this view."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        return self._kept[key]
+
     def shifted(self, stand_in: Index) -> "View":
-        view = replace(self, stand_in=stand_in, _counts={})
+        view = replace(self, stand_in=stand_in)
         vars(view).update(dict(vars(self)) | vars(view))  # what is cached does not depend on the shift
         return view
 
@@ -146,22 +154,18 @@ class View:
 
     def neighbours(self, radius: float, through_walls: bool, hidden: bool) -> Index:
         """How many others in each state, or each hidden one, are within `radius`: shape (states, rows)."""
-        if (key := (radius, through_walls, hidden)) not in self._counts:
-            rows, bounds = self.moments
-            state, count = self.state, 2
+
+        def count() -> Index:
+            (rows, bounds), state, states = self.moments, self.state, 2
             if hidden and self.kind is not None:
-                count = len(self.scene.kinds) + 1
-                state = self.kind % count
-            self._counts[key] = count_neighbours(
-                self.xy,
-                state,
-                self.seen(rows),
-                bounds,
-                count,
-                reach(radius),
-                *self.scene.obstacles(through_walls),
+                states = len(self.scene.kinds) + 1
+                state = self.kind % states
+            obstacles = self.scene.obstacles(through_walls)
+            return count_neighbours(
+                self.xy, state, self.seen(rows), bounds, states, reach(radius), *obstacles
             )
-        return self._counts[key]
+
+        return self.kept((radius, through_walls, hidden), count)
 
 
 def reach(radius: float) -> float:

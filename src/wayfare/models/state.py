@@ -15,8 +15,9 @@ from wayfare.inference.parameters import Field, Funnel, Scalar
 from wayfare.inference.posterior import Posterior, Quantity, pack
 from wayfare.inference.priors import Beta
 from wayfare.inference.sampling import Target
-from wayfare.models.part import Block, Forecaster, Model, Moment, Mover, Rules
+from wayfare.models.part import Block, Forecaster, Model, Mover, Rules
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
+from wayfare.models.simulation.strides import WithZeros
 from wayfare.models.steps import NO_REST, Steps
 from wayfare.models.surface import Landscape
 from wayfare.models.terms.term import Term, checked
@@ -90,7 +91,7 @@ class State(Model, abstract=True):
         """Covariates are taken where a step starts."""
         usable = np.ones(len(steps.state), bool)
         for term in (term for own in self.terms.values() for term in own):
-            usable &= np.roll(term.covariate(steps.view).level >= 0, 1) & (steps.state >= 0)
+            usable &= np.roll(term.on(steps.view).level >= 0, 1) & (steps.state >= 0)
         return usable
 
     @abstractmethod
@@ -162,8 +163,4 @@ def zero_mass(prefix: str, start: float) -> Scalar:
 
 def with_zeros(mover: Mover, values: Values, prefix: str) -> Mover:
     chance = values.number(f"{prefix}zero_mass", 0, 1, default=0)
-
-    def step(moment: Moment, rng: np.random.Generator) -> Array:
-        return mover.step(moment, rng) * (rng.random((len(moment.who), 1)) >= chance)
-
-    return mover._replace(step=step) if chance else mover
+    return mover._replace(step=WithZeros(mover.step, chance)) if chance else mover

@@ -138,13 +138,13 @@ class Steps:
         """With only the steps that end at these fixes known."""
         other = copy(self)
         other.state, other.seen = np.where(fixes, self.state, np.int8(UNKNOWN)), self.seen & fixes
-        other.view = replace(self.view, state=other.state, _counts={})
+        other.view = replace(self.view, state=other.state)
         return other
 
     def with_kinds(self, kind: Index) -> "Steps":
         """The same steps, as if their hidden states were known to be these."""
         other = copy(self)
-        other.view = replace(self.view, kind=kind, _counts={})
+        other.view = replace(self.view, kind=kind)
         return other
 
     def _dwell(self) -> Index:

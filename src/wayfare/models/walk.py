@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from wayfare.arrays import Array, Index, Mask
+from wayfare.arrays import Index, Mask
 from wayfare.errors import InputError, unknown
 from wayfare.inference.parameters import Scalar
 from wayfare.inference.posterior import Quantity
 from wayfare.inference.priors import LogNormal, Normal, Uniform
-from wayfare.models.formula.model import FRACTION, POSITIVE, REAL, Density, Formula, Link, Parameters
-from wayfare.models.part import Block, Moment, Rules
-from wayfare.models.scene import REST, UNKNOWN, View
+from wayfare.models.formula.model import FRACTION, POSITIVE, REAL, Density, Link, Parameters, Striding
+from wayfare.models.part import Block, Rules
+from wayfare.models.scene import REST, UNKNOWN, Scene, View
+from wayfare.models.simulation.strides import Strides, normal_pairs
 from wayfare.models.steps import Steps
 from wayfare.models.values import Values
 
@@ -32,7 +33,7 @@ _RADIUS_95 = math.sqrt(-2 * math.log(0.05))
 
 
 @dataclass(frozen=True, repr=False)
-class Walk(Formula):
+class Walk(Striding):
     """s[t] = s[t-1] + gamma Rot(turn) (s[t-1] - s[t-2]) + zeta (centre - s[t-1]) + N(0, sigma² I).
 
     `style` says which parameters are free. Each animal has its own centre.
@@ -151,14 +152,12 @@ class Walk(Formula):
         centres = [values.each(name, view.scene.ids, default=starts[name]) for name in _CENTRE]
         return replace(rules, start=np.column_stack(centres))
 
-    def draw(self, p: Parameters, moment: Moment, rng: np.random.Generator) -> Array:
-        scene = moment.scene
-        step = p["sigma"][:, None] * rng.standard_normal(moment.now.shape)
-        if "gamma" in p:
-            step += scene.to_plane(_carry(p) * scene.to_complex(moment.last_step))
-        if "centre_x" in p:
-            step += ((np.array([p["centre_x"], p["centre_y"]]) - moment.now.T) * p.get("zeta", 1)).T
-        return step
+    def strides(self, p: Parameters, scene: Scene, rng: np.random.Generator) -> Strides:
+        noise, carry = p["sigma"] * normal_pairs(len(p["sigma"]), rng), _carry(p) if "gamma" in p else 0.0
+        if "centre_x" not in p:
+            return Strides(noise, carry)
+        zeta = p.get("zeta", 1.0)
+        return Strides(noise + zeta * (p["centre_x"] + scene.up * p["centre_y"]), carry, -zeta)
 
 
 def _carry(p: Parameters) -> Any:

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import shapely
-from scipy.sparse.csgraph import shortest_path
 
 from wayfare.arrays import Array
 from wayfare.errors import InputError
-from wayfare.space.paths import Obstacles, crosses
-from wayfare.space.polygons import Shapes, clamp, depth_within, edges_of, read_polygons
+from wayfare.space.outline import Outline, clamp, depth_within
+from wayfare.space.paths import OPEN, Corners, Obstacles
+from wayfare.space.polygons import Shapes, edges_of, read_polygons
 
 
 @dataclass(frozen=True)
@@ -39,41 +39,52 @@ class Arena:
         return edges_of([self.polygon])[0]
 
     @cached_property
-    def floor_edges(self) -> Array:
+    def walls(self) -> Outline:
+        return Outline.of(self.edges, self.polygon)
+
+    @cached_property
+    def floor(self) -> Outline:
         """The edges a hair inside the walls, where no point is on a wall; the floor is to their left."""
-        inset = self.polygon.buffer(-1e-6 * self.extent, join_style="mitre")
-        return edges_of([shapely.orient_polygons(inset)])[0]
+        inset = shapely.orient_polygons(self.polygon.buffer(-1e-6 * self.extent, join_style="mitre"))
+        return Outline.of(edges_of([inset])[0], inset)
+
+    def _depths(self, xy: Array) -> Array:
+        depth_within(np.ascontiguousarray(xy, float), self.walls, depths := np.empty((3, len(xy))))
+        return depths
 
     def overshoot(self, xy: Array) -> Array:
         """How far each point is outside; zero or less for those inside."""
-        return -depth_within(xy, self.edges)[:, 0]
+        return -self._depths(xy)[0]
 
     def clamp(self, xy: Array) -> Array:
         """The points, with any that are on or beyond a wall moved to the nearest place inside."""
-        return clamp(xy, self.floor_edges)
+        clamp(xy := np.array(xy, float, order="C"), self.floor)
+        return xy
 
     def nearest_wall(self, xy: Array) -> tuple[Array, Array]:
         """For points inside: the distance to the nearest wall, and the unit vector away from it."""
-        depth = depth_within(xy, self.edges)
-        return depth[:, 0], depth[:, 1:] / depth[:, :1]
+        depths = self._depths(xy)
+        return depths[0], (depths[1:] / depths[0]).T
 
     @cached_property
-    def obstacles(self) -> Obstacles:
+    def routes(self) -> Obstacles:
         """The walls that can stand between two points, and the corners that paths bend round."""
-        middles = (self.edges[:, :2] + self.edges[:, 2:]) / 2
-        within_hull = depth_within(middles, edges_of([self.polygon.convex_hull])[0])[:, 0]
-        walls = self.edges[within_hull > 1e-7 * self.extent]
-
-        heading = {(x0, y0): (x1 - x0, y1 - y0) for x0, y0, x1, y1 in self.floor_edges}
+        middles = shapely.points((self.edges[:, :2] + self.edges[:, 2:]) / 2)
+        inner = self.edges[shapely.distance(self.polygon.convex_hull.exterior, middles) > 1e-7 * self.extent]
+        if not len(inner):
+            return OPEN
+        edges = self.floor.edges.tolist()
+        heading = {(x0, y0): (x1 - x0, y1 - y0) for x0, y0, x1, y1 in edges}
         right_turns = [
             (x1, y1)
-            for x0, y0, x1, y1 in self.floor_edges
+            for x0, y0, x1, y1 in edges
             if (x1 - x0) * heading[x1, y1][1] < (y1 - y0) * heading[x1, y1][0]
         ]
-        corners = np.array(right_turns).reshape(-1, 2)
-        n = len(corners)
-        start, end = corners.repeat(n, axis=0), np.tile(corners, (n, 1))
-        straight = np.where(crosses(start, end, walls), 0.0, np.hypot(*(end - start).T))
-        # Lengths are scaled because SciPy takes a tiny entry for a missing link.
-        between = shortest_path(straight.reshape(n, n) * (1e6 / self.extent)) * (self.extent / 1e6)
-        return Obstacles(walls, corners, np.ascontiguousarray(between))
+        walls = Outline.of(inner, self.polygon)
+        return Obstacles(walls, Corners.among(walls, np.array(right_turns).reshape(-1, 2)))
+
+    @property
+    def obstacles(self) -> tuple[Array, Array, Array]:
+        """`routes` without its grid: the walls, the corners, and the path lengths between those."""
+        walls, corners = self.routes
+        return walls.edges, corners.xy, corners.between

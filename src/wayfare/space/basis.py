@@ -46,7 +46,7 @@ class Basis:
 
     def locate(self, xy: Array) -> Located:
         """Beyond the floor, a surface keeps the value at its edge."""
-        return Located(*locate(self.locator, np.ascontiguousarray(xy, float)))
+        return Located(*locate(self.locator, xy))
 
     def values(self, at: Located) -> Array:
         """The non-zero functions at each point: shape (k, points)."""
@@ -99,15 +99,7 @@ class Splines(Basis):
         # Rounding makes the cut the same in any unit and from any origin.
         pieces, cell = _cut(shapely.transform(floor, lambda xy: self._to_grid(xy).round(6)), *self._cells)
         self._corner = np.column_stack(np.divmod(cell, self._cells[1]))
-        first_piece, (nx, ny) = np.searchsorted(cell, np.arange(self._cells.prod() + 1)), self._cells.tolist()
-        self.locator = Locator(
-            *edges_of(pieces),
-            first_piece,
-            self._corner,
-            (nx, ny),
-            tuple(self._origin.tolist()),
-            float(spacing),
-        )
+        self.locator = Locator.on_grid(*edges_of(pieces), cell, self._cells, self._origin, spacing)
         self.columns = _share_functions(pieces, self._corner)
         self.size = int(self.columns.max()) + 1
 

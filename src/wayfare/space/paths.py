@@ -1,179 +1,127 @@
-"""Shortest paths round walls, and the neighbours that they define."""
+"""Shortest paths round walls."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 
-from wayfare.arrays import Array, Index, Mask
-from wayfare.compiling import inline, kernel
+from wayfare.arrays import Array, Index
+from wayfare.lean import lean, lean_call, lean_kernel
+from wayfare.space.outline import NO_WALLS, Outline, blocked, cell_at, crosses
+
+
+class Corners(NamedTuple):
+    """Where shortest paths bend. Each cell of the walls' grid lists those that may be in sight of it."""
+
+    xy: Array  # each just clear of its walls
+    between: Array  # (corners, corners) path lengths
+    bounds: Index  # where each cell's `members` start and end
+    members: Index
+
+    @classmethod
+    def among(cls, walls: Outline, xy: Array) -> "Corners":
+        n, cells = len(xy), walls.nx * walls.ny
+        home = ((xy - [walls.left, walls.bottom]) // walls.width).astype(np.int64) @ [walls.ny, 1]
+        sight = _in_sight(walls, xy, home)
+        one, other = sight[home].nonzero()
+        clear = (one < other) & ~crosses(xy[one], xy[other], walls)
+        one, other = one[clear], other[clear]
+        links = sparse.csr_array((np.hypot(*(xy[one] - xy[other]).T), (one, other)), shape=(n, n))
+        bounds, members = (
+            np.append(sight.indptr[: cells + 1], sight.nnz + n),
+            np.append(sight.indices, range(n)),
+        )
+        between = np.ascontiguousarray(dijkstra(links, directed=False))
+        return cls(xy, between, bounds.astype(np.uint32), members.astype(np.uint32))
+
+
+def _in_sight(walls: Outline, xy: Array, home: Index) -> sparse.csr_array:
+    """By cell and corner, whether no one wall hides it. Sight spreads from a corner's own cell."""
+    n, nx, ny = len(xy), walls.nx, walls.ny
+    tried, found = np.zeros(nx * ny * n, bool), [front := home * n + np.arange(n)]
+    tried[front] = True
+    while len(front):
+        (i, j), reached = np.divmod(front // n, ny), []
+        for possible, move in ((i > 0, -ny), (i < nx - 1, ny), (j > 0, -1), (j < ny - 1, 1)):
+            beside = front[possible] + move * n
+            reached.append(beside[~tried[beside]])
+            tried[beside] = True
+        cell, corner = np.divmod(front := np.concatenate(reached), n)
+        found.append(front := front[~crosses(xy[corner], walls.cells[cell, :2], walls, 0.501 * walls.width)])
+    pairs = np.divmod(np.concatenate(found), n)
+    return sparse.csr_array((np.ones(len(pairs[0]), bool), pairs), shape=(nx * ny, n))
 
 
 class Obstacles(NamedTuple):
-    """What a path must go round. A shortest path bends only at corners."""
+    """What a path must go round."""
 
-    walls: Array  # (walls, 4): x0, y0, x1, y1
-    corners: Array  # (corners, 2), each just clear of its walls
-    between: Array  # (corners, corners) path lengths
-
-
-OPEN = Obstacles(np.empty((0, 4)), np.empty((0, 2)), np.empty((0, 0)))
+    walls: Outline
+    corners: Corners
 
 
-@inline
-def _blocked(px: float, py: float, qx: float, qy: float, walls: Array, count: int) -> bool:
-    dx, dy = qx - px, qy - py
-    for w in range(count):
-        ax, ay, bx, by = walls[w, 0] - px, walls[w, 1] - py, walls[w, 2] - px, walls[w, 3] - py
-        ends_apart = (dx * ay - dy * ax > 0) != (dx * by - dy * bx > 0)
-        points_apart = (ax * by - ay * bx > 0) != ((ax - dx) * (by - dy) - (ay - dy) * (bx - dx) > 0)
-        if ends_apart & points_apart:
-            return True
-    return False
+OPEN = Obstacles(NO_WALLS, Corners(np.empty((0, 2)), np.empty((0, 0)), NO_WALLS.bounds, NO_WALLS.members))
 
 
-@inline
+@lean
 def _apart(x: float, y: float, points: Array, i: int) -> float:
     return np.sqrt((points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2)
 
 
-@inline
-def _to_corners(
-    x: float, y: float, walls: Array, corners: Array, between: Array, limit: float, out: Array
-) -> None:
-    """Path lengths from a point to the corners; right wherever they are within `limit`."""
-    for c in range(len(corners)):
-        out[c] = np.inf
-    for c in range(len(corners)):
-        straight = _apart(x, y, corners, c)
-        if straight <= limit and not _blocked(x, y, corners[c, 0], corners[c, 1], walls, len(walls)):
-            for d in range(len(corners)):
-                out[d] = min(out[d], straight + between[c, d])
-
-
-@inline
-def _detour(x: float, y: float, walls: Array, corners: Array, to_corners: Array, limit: float) -> float:
-    """The shortest path whose last bend is a corner in sight of (x, y); infinite past `limit`."""
-    best = np.inf
-    for c in range(len(corners)):
-        if to_corners[c] < min(best, limit):
-            length = to_corners[c] + _apart(x, y, corners, c)
-            if length <= min(best, limit) and not _blocked(
-                x, y, corners[c, 0], corners[c, 1], walls, len(walls)
-            ):
-                best = length
+@lean_call
+def _detour(
+    px: float, py: float, qx: float, qy: float, walls: Outline, corners: Corners, limit: float, legs: Array
+) -> float:
+    """The shortest path by way of corners."""
+    xy, start, end = corners.xy, cell_at(walls, px, py), cell_at(walls, qx, qy)
+    first, last, best, any_leg = corners.bounds[start], corners.bounds[start + 1], np.inf, False
+    for k in range(first, last):
+        a = corners.members[k]
+        legs[a] = _apart(px, py, xy, a)
+        if legs[a] + _apart(qx, qy, xy, a) > limit or blocked(
+            walls, px, py, xy[a, 0] - px, xy[a, 1] - py, 0.0
+        ):
+            legs[a] = np.inf
+        else:
+            any_leg = True
+    for m in range(corners.bounds[end], corners.bounds[end + any_leg]):
+        b, length = corners.members[m], np.inf
+        for k in range(first, last):
+            via = legs[corners.members[k]] + corners.between[b, corners.members[k]]
+            length = via if via < length else length
+        length += _apart(qx, qy, xy, b)
+        if (
+            length < best
+            and length <= limit
+            and not blocked(walls, qx, qy, xy[b, 0] - qx, xy[b, 1] - qy, 0.0)
+        ):
+            best = length
     return best
 
 
-@kernel
-def crosses(start: Array, end: Array, walls: Array) -> Mask:
-    """Whether each straight line from start to end crosses a wall."""
-    out = np.empty(len(start), np.bool_)
-    for i in range(len(start)):
-        out[i] = _blocked(start[i, 0], start[i, 1], end[i, 0], end[i, 1], walls, len(walls))
+@lean
+def path_length(
+    px: float, py: float, qx: float, qy: float, walls: Outline, corners: Corners, limit: float, legs: Array
+) -> float:
+    """From p to q, or infinity if it exceeds `limit`. `legs` is room for a number per corner."""
+    straight = np.sqrt((qx - px) ** 2 + (qy - py) ** 2)
+    if straight > limit:
+        return np.inf
+    if not (straight < np.inf and blocked(walls, px, py, qx - px, qy - py, 0.0)):
+        return straight
+    return _detour(px, py, qx, qy, walls, corners, limit, legs)
+
+
+def path_lengths(start: Array, end: Array, walls: Outline, corners: Corners, limit: float) -> Array:
+    """The shortest path from each start to its end, or infinity if that exceeds `limit`."""
+    out, ends = np.empty(len(start)), map(np.ascontiguousarray, (start, end))
+    _path_lengths(*ends, walls, corners, float(limit), np.empty(len(corners.xy)), out)  # type: ignore[call-arg,arg-type]
     return out
 
 
-@kernel
-def path_lengths(
-    start: Array, end: Array, walls: Array, corners: Array, between: Array, limit: float
-) -> Array:
-    """The shortest path from each start to its end, or infinity if that exceeds `limit`.
-
-    Quickest when equal starts follow each other.
-    """
-    out, to_corners = np.empty(len(start)), np.empty(len(corners))
-    known_x, known_y = np.nan, np.nan
+@lean_kernel
+def _path_lengths(
+    start: Array, end: Array, walls: Outline, corners: Corners, limit: float, legs: Array, out: Array
+) -> None:
     for i in range(len(start)):
-        x, y = start[i, 0], start[i, 1]
-        out[i] = _apart(x, y, end, i)
-        if out[i] > limit:
-            out[i] = np.inf
-        elif out[i] < np.inf and _blocked(x, y, end[i, 0], end[i, 1], walls, len(walls)):
-            if x != known_x or y != known_y:
-                _to_corners(x, y, walls, corners, between, limit, to_corners)
-                known_x, known_y = x, y
-            out[i] = _detour(end[i, 0], end[i, 1], walls, corners, to_corners, limit)
-    return out
-
-
-@kernel
-def count_neighbours(
-    xy: Array,
-    kind: Index,
-    rows: Index,
-    bounds: Index,
-    kinds: int,
-    radius: float,
-    walls: Array,
-    corners: Array,
-    between: Array,
-) -> Index:
-    """For each point, count the others of each kind within a path of `radius`: shape (kinds, points).
-
-    rows[bounds[m]:bounds[m + 1]] are the points present at moment m. Other points get -1.
-    """
-    counts = np.full((kinds, len(xy)), -1, np.int32)
-    crowd = 0
-    for m in range(len(bounds) - 1):
-        crowd = max(crowd, bounds[m + 1] - bounds[m])
-    side = int(2 * np.sqrt(crowd)) + 1
-    here, here_kind, tally = (
-        np.empty((crowd, 2)),
-        np.empty(crowd, np.int64),
-        np.empty((crowd, kinds), np.int32),
-    )
-    cell, order, close = np.empty(crowd, np.int64), np.empty(crowd, np.int64), np.empty(crowd + 1, np.int64)
-    ends = np.empty((side + 1) * (side + 2) + 2, np.int64)
-    close_walls, to_corners = np.empty((len(walls) + 1, 4)), np.empty(len(corners))
-    for m in range(len(bounds) - 1):
-        first, n = bounds[m], bounds[m + 1] - bounds[m]
-
-        # Sort the points into square cells no narrower than the radius, with a row and a column to spare.
-        left, bottom, right, top = np.inf, np.inf, -np.inf, -np.inf
-        for k in range(first, first + n):
-            x, y = xy[rows[k], 0], xy[rows[k], 1]
-            left, bottom, right, top = min(left, x), min(bottom, y), max(right, x), max(top, y)
-        width = max(radius, max(right - left, top - bottom) / side) * (1 + 1e-9)
-        nx, ny = int((right - left) / width) + 2, int((top - bottom) / width) + 2
-        for c in range(nx * ny + 2):
-            ends[c] = 0
-        for k in range(n):
-            i = rows[first + k]
-            cell[k] = int((xy[i, 0] - left) / width) * ny + int((xy[i, 1] - bottom) / width)
-            ends[cell[k] + 2] += 1
-        for c in range(nx * ny):
-            ends[c + 2] += ends[c + 1]
-        for k in range(n):
-            i, slot = rows[first + k], ends[cell[k] + 1]
-            here[slot, 0], here[slot, 1], here_kind[slot], order[slot] = xy[i, 0], xy[i, 1], kind[i], k
-            ends[cell[k] + 1] += 1
-            for j in range(kinds):
-                tally[k, j] = 0
-
-        # Each pair is met once, from the point that comes first.
-        for slot in range(n):
-            x, y, c, found = here[slot, 0], here[slot, 1], cell[order[slot]], 0
-            for start, stop in ((slot + 1, ends[c + 2]), (ends[c + ny - 1], ends[c + ny + 2])):
-                for other in range(start, stop):
-                    close[found] = other
-                    found += (here[other, 0] - x) ** 2 + (here[other, 1] - y) ** 2 <= radius * radius
-            near, routed = 0, False
-            for w in range(len(walls) if found else 0):
-                ax, ay, bx, by = walls[w, 0], walls[w, 1], walls[w, 2], walls[w, 3]
-                if max(min(ax, bx) - x, x - max(ax, bx), min(ay, by) - y, y - max(ay, by)) <= radius:
-                    close_walls[near, 0], close_walls[near, 1] = ax, ay
-                    close_walls[near, 2], close_walls[near, 3] = bx, by
-                    near += 1
-            for f in range(found):
-                other = close[f]
-                if _blocked(x, y, here[other, 0], here[other, 1], close_walls, near):
-                    if not routed:
-                        _to_corners(x, y, walls, corners, between, radius, to_corners)
-                        routed = True
-                    if _detour(here[other, 0], here[other, 1], walls, corners, to_corners, radius) > radius:
-                        continue
-                tally[slot, here_kind[other]] += 1
-                tally[other, here_kind[slot]] += 1
-            for j in range(kinds):
-                counts[j, rows[first + order[slot]]] = tally[slot, j]
-    return counts
+        out[i] = path_length(start[i, 0], start[i, 1], end[i, 0], end[i, 1], walls, corners, limit, legs)

@@ -1,4 +1,4 @@
-"""Polygons: reading them from GeoJSON, and placing points among them."""
+"""Polygons: reading them from GeoJSON, and listing their edges."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,6 @@ import shapely
 import shapely.geometry
 
 from wayfare.arrays import Array, Index
-from wayfare.compiling import inline, kernel
 from wayfare.errors import InputError
 
 Shapes: TypeAlias = str | PathLike[str] | Mapping[str, Any] | shapely.Geometry
@@ -72,59 +71,3 @@ def edges_of(shapes: Sequence[shapely.Geometry]) -> tuple[Array, Index]:
     real = (ring[1:] == ring[:-1]) & (points[1:] != points[:-1]).any(axis=1)
     owner = shape[polygon[ring[1:][real]]]
     return np.hstack([points[:-1], points[1:]])[real], np.searchsorted(owner, np.arange(len(shapes) + 1))
-
-
-@inline
-def _depth(x: float, y: float, edges: Array, first: int, last: int) -> tuple[float, float, float]:
-    """Distance to the outline, negative outside, and the offset from its nearest point."""
-    best, best_x, best_y, inside = np.inf, 0.0, 0.0, False
-    for e in range(first, last):
-        px, py = x - edges[e, 0], y - edges[e, 1]
-        ex, ey = edges[e, 2] - edges[e, 0], edges[e, 3] - edges[e, 1]
-        along = min(max((px * ex + py * ey) / (ex * ex + ey * ey), 0.0), 1.0)
-        dx, dy = px - along * ex, py - along * ey
-        if dx * dx + dy * dy < best:
-            best, best_x, best_y = dx * dx + dy * dy, dx, dy
-        inside ^= ((edges[e, 1] > y) != (edges[e, 3] > y)) & ((px * ey < py * ex) == (ey > 0))
-    return (np.sqrt(best) if inside else -np.sqrt(best)), best_x, best_y
-
-
-@kernel
-def depth_within(xy: Array, edges: Array) -> Array:
-    """Per point: its distance to the outline (negative outside), then its offset from the outline."""
-    out = np.empty((len(xy), 3))
-    for i in range(len(xy)):
-        out[i, 0], out[i, 1], out[i, 2] = _depth(xy[i, 0], xy[i, 1], edges, 0, len(edges))
-    return out
-
-
-@kernel
-def clamp(xy: Array, edges: Array) -> Array:
-    """The points, with those outside moved to the nearest place on the outline, if there is one."""
-    out = xy.copy()
-    for i in range(len(xy) if len(edges) else 0):
-        depth, dx, dy = _depth(xy[i, 0], xy[i, 1], edges, 0, len(edges))
-        if depth < 0:
-            out[i, 0], out[i, 1] = xy[i, 0] - dx, xy[i, 1] - dy
-    return out
-
-
-@kernel
-def choose_shape(xy: Array, first: Index, last: Index, edges: Array, bounds: Index, slack: float) -> Index:
-    """For point i, the first of shapes first[i]:last[i] that holds it, else the nearest within `slack`.
-
-    Gives -1 where there is none.
-    """
-    chosen = np.empty(len(xy), np.int64)
-    for i in range(len(xy)):
-        chosen[i], best = -1, -slack
-        if last[i] - first[i] == 1 and slack == np.inf:
-            chosen[i] = first[i]
-            continue
-        for shape in range(first[i], last[i]):
-            depth = _depth(xy[i, 0], xy[i, 1], edges, bounds[shape], bounds[shape + 1])[0]
-            if depth > best:
-                chosen[i], best = shape, depth
-            if depth >= 0:
-                break
-    return chosen

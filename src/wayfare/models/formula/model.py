@@ -13,8 +13,9 @@ from wayfare.errors import unknown
 from wayfare.inference.parameters import Scalar
 from wayfare.inference.posterior import Quantity
 from wayfare.models.formula.emission import Evaluated
-from wayfare.models.part import Moment, Mover
-from wayfare.models.scene import View
+from wayfare.models.part import Moment, Mover, Stepper
+from wayfare.models.scene import Scene, View
+from wayfare.models.simulation.strides import Strider, Strides, taken
 from wayfare.models.state import Emission, State
 from wayfare.models.steps import Steps
 from wayfare.models.terms.own import Animal
@@ -112,11 +113,29 @@ class Formula(State, abstract=True):
             if terms := self.terms_of(name):
                 predictors[name] = Predictor.of(terms, [prefix + name], view, values)
 
-        def step(moment: Moment, rng: np.random.Generator) -> Array:
-            p = {name: base[moment.who] for name, base in bases.items()}
-            for name, effect in zip(predictors, moment.effects, strict=True):
+        def parameters(who: Index, effects: Array) -> Parameters:
+            p = {name: base[who] for name, base in bases.items()}
+            for name, effect in zip(predictors, effects, strict=True):
                 with np.errstate(divide="ignore"):
                     p[name] = self.links[name].invert(self.links[name].apply(p[name]) + effect)
-            return self.draw(p, moment, rng)
+            return p
 
-        return Mover(step, tuple(predictors.values()))
+        return Mover(self._stepper(view.scene, parameters), tuple(predictors.values()))
+
+    def _stepper(self, scene: Scene, parameters: Callable[[Index, Array], Parameters]) -> Stepper:
+        return lambda moment, rng: self.draw(parameters(moment.who, moment.effects), moment, rng)
+
+
+@dataclass(frozen=True, repr=False)
+class Striding(Formula, abstract=True):
+    """A formula that gives `strides` in place of `draw`, and so is simulated in compiled code."""
+
+    @abstractmethod
+    def strides(self, p: Parameters, scene: Scene, rng: np.random.Generator) -> Strides:
+        """One for each element of the parameters."""
+
+    def draw(self, p: Parameters, moment: Moment, rng: np.random.Generator) -> Array:
+        return taken(self.strides(p, moment.scene, rng), moment, rng)
+
+    def _stepper(self, scene: Scene, parameters: Callable[[Index, Array], Parameters]) -> Stepper:
+        return Strider(lambda who, effects, rng: self.strides(parameters(who, effects), scene, rng))

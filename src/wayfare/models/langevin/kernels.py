@@ -9,6 +9,8 @@ standardised residual is
 Each step has its own phi, and a number `added` to log w at both its ends.
 """
 
+from typing import Any
+
 import numpy as np
 
 from wayfare.arrays import Array, Index
@@ -26,8 +28,8 @@ ADDED, OWN_PHI, INVERSE_DOF = range(3)  # the rows of the values that each step 
 
 @inline
 def _load(table: Array, row: int) -> Nine:
-    c = table[row]
-    return c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7], c[8]
+    c, r = table, row
+    return c[r, 0], c[r, 1], c[r, 2], c[r, 3], c[r, 4], c[r, 5], c[r, 6], c[r, 7], c[r, 8]
 
 
 @inline
@@ -57,6 +59,13 @@ def height_at(polynomials: Array, piece: int, u: float, v: float) -> float:
 @inline
 def slope_at(polynomials: Array, piece: int, u: float, v: float) -> tuple[float, float]:
     return _slope(_load(polynomials, piece), u, v)
+
+
+@inline
+def persistence(phi: float, odds: Any) -> Any:
+    """phi is 1 - beta Δ, and `odds` multiplies those of beta Δ / 2."""
+    ratio = odds * (1 - phi)
+    return (1 + phi - ratio) / (1 + phi + ratio)
 
 
 @inline

@@ -178,17 +178,11 @@ class Langevin(State):
             )
         push = values.number(full("wall_push"), default=0) if scene.arena and self.walls else 0
         decay = values.number(full("wall_decay"), 0) if push or full("wall_decay") in values else 0
-        drift = Drift(
-            motility.locator,
-            motility.polynomials(log_slowness),
-            potential.locator,
-            potential.polynomials(hill / potential.spacing),
-            scene.floor.bounds,
-            scene.arena.edges if scene.arena and push else np.empty((0, 4)),
-            1 - beta * scene.interval,
-            float(push),
-            float(decay),
-            values.positive(full("dof")) if self.noise == "student" else 0.0,
+        dof = values.positive(full("dof")) if self.noise == "student" else 0.0
+        drift = Drift.of(
+            [1 - beta * scene.interval, push, decay, dof, *scene.floor.bounds],
+            (motility.locator, motility.polynomials(log_slowness)),
+            (potential.locator, potential.polynomials(hill / potential.spacing)),
         )
         return Mover(
             drift,

@@ -8,16 +8,11 @@ from scipy import sparse
 from wayfare.arrays import Array, Index, distinct_rows
 from wayfare.compiling import kernel
 from wayfare.inference.design import multiplier
+from wayfare.models.langevin.kernels import persistence
 from wayfare.models.terms.regression import Regressors
 
 Columns = tuple[Array, Index | None, Index]  # of a design: values, pieces, and the columns of each piece
-
-
-@kernel
-def persistence(phi: float, effect: Array) -> Array:
-    """phi is 1 - beta Δ, and the effect adds to the logit of beta Δ / 2."""
-    ratio = np.exp(effect) * (1 - phi)
-    return (1 + phi - ratio) / (1 + phi + ratio)
+_persistence = getattr(persistence, "py_func", persistence)  # for arrays, NumPy is quicker
 
 
 class Modulation:
@@ -35,7 +30,7 @@ class Modulation:
     def __call__(self, phi: float, inverse_dof: float, coefficients: Array) -> Array:
         """For each level: what is added to log slowness, phi, and 1 / dof."""
         motility, friction, dof = self._forward(coefficients).reshape(3, -1)
-        return np.array([-motility, persistence(phi, friction), inverse_dof * np.exp(-dof)])
+        return np.array([-motility, _persistence(phi, np.exp(friction)), inverse_dof * np.exp(-dof)])
 
     def per_step(self, by_level: Array) -> Array:
         return _spread(by_level, self._level)

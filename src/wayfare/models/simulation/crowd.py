@@ -1,18 +1,19 @@
-"""One tick of a simulation, in the order of the likelihood: leave, else switch, then step."""
+"""The simulated animals, and how each enters, chooses its next state, and moves."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from wayfare.arrays import Array, Index, Mask
-from wayfare.compiling import inline, kernel
+from wayfare.lean import lean
+from wayfare.models.dice import Dice, happens, noise, uniform
 from wayfare.models.part import Door
 from wayfare.models.scene import MOVE, REST, UNKNOWN
-from wayfare.models.simulation.timetable import GOES_ON, UNTRACKED
-from wayfare.space.paths import Obstacles, path_lengths
-from wayfare.space.polygons import clamp, depth_within
+from wayfare.space.outline import Outline, clamped
+from wayfare.space.paths import Corners, path_length
 
 _NEVER = -9.0  # a probit whose chance is 1e-19
+_ARRIVALS = 1000  # tries at a place of return within the arena, before the last is moved there
 
 
 class Crowd(NamedTuple):
@@ -22,163 +23,127 @@ class Crowd(NamedTuple):
     now: Array  # `xy`, within the arena
     before: Array
     last_step: Array  # zero after a rest
-    tracked: Mask
+    step: Array  # the next
     inside: Mask
     moved: Mask  # since the last tick
     state: Index  # of the last step
     kind: Index
+    next_code: Index  # 0 for rest, then the kinds of moving; UNKNOWN if it leaves or is outside
     dwell: Index
+    row: Index  # of the timetable, when it was last tracked
     rests: Array  # the chance that it rests next, if its last step is unknown
     to_door: Array
-    next_state: Index
-    next_kind: Index
+    predictors: Array  # for starting, stopping, each change of kind, and then each mover's own
 
     @classmethod
-    def of(cls, n: int) -> "Crowd":
-        places, flags = (np.zeros((n, 2)) for _ in range(4)), (np.zeros(n, bool) for _ in range(3))
-        state, kind, *ahead = (np.full(n, UNKNOWN, np.int8) for _ in range(4))
-        return cls(*places, *flags, state, kind, np.ones(n, np.int64), np.zeros(n), np.zeros(n), *ahead)  # type: ignore[arg-type,call-arg]
+    def of(cls, n: int, regressions: int) -> "Crowd":
+        return cls._make(
+            [
+                *np.zeros((5, n, 2)),
+                *np.zeros((2, n), bool),
+                *np.full((3, n), UNKNOWN, np.int8),
+                *np.full((2, n), -1),
+                *np.zeros((2, n)),
+                np.zeros((n, regressions)),
+            ]
+        )
 
 
 class World(NamedTuple):
-    floor: Array  # the arena's edges, a hair inside; none without one
-    walls: Array  # the edges that stop a step; none if walls are soft
-    obstacles: Obstacles
+    floor: Outline  # the arena's, a hair inside
+    walls: Outline
+    hard: bool  # whether they stop a step
+    obstacles: Outline  # those that paths go round
+    corners: Corners
     door: Door
     switches: bool  # whether animals start and stop; if not, they always move
     initial: Array  # the chance of each kind at the start of a bout
 
 
-@inline
-def _place(crowd: Crowd, i: Any, xy: Array, floor: Array, rests: float) -> None:
-    now = clamp(xy, floor)
-    for axis in range(2):
-        crowd.xy[i, axis] = crowd.now[i, axis] = crowd.before[i, axis] = now[0, axis]
-        crowd.last_step[i, axis] = 0.0
-    crowd.inside[i], crowd.moved[i], crowd.rests[i] = True, True, rests
-    crowd.state[i], crowd.kind[i], crowd.dwell[i] = UNKNOWN, UNKNOWN, 1
+@lean
+def place(crowd: Crowd, i: int, x: float, y: float, rests: float) -> None:
+    """Start a burst, or return. With a position of NaN, start outside."""
+    crowd.inside[i], crowd.state[i], crowd.kind[i], crowd.dwell[i] = x == x, UNKNOWN, UNKNOWN, 1
+    crowd.last_step[i, 0] = crowd.last_step[i, 1] = 0.0
+    if x == x:
+        crowd.xy[i, 0] = crowd.now[i, 0] = crowd.before[i, 0] = x
+        crowd.xy[i, 1] = crowd.now[i, 1] = crowd.before[i, 1] = y
+        crowd.moved[i], crowd.rests[i] = True, rests
 
 
-@kernel
-def enter(crowd: Crowd, world: World, entry: Index, places: Array, first_states: Index) -> None:
-    """Start and end bursts."""
-    crowd.tracked[:] = entry != UNTRACKED
-    for i in np.flatnonzero(entry != GOES_ON):
-        if entry[i] >= 0 and np.isfinite(places[entry[i], 0]):
-            first = first_states[entry[i]]
-            _place(
-                crowd,
-                i,
-                places[entry[i] : entry[i] + 1],
-                world.floor,
-                0.5 if first == UNKNOWN else 1.0 * (first == REST),
-            )
-        else:
-            crowd.inside[i], crowd.state[i], crowd.kind[i] = False, UNKNOWN, UNKNOWN
-
-
-@inline
-def _next_kind(last: int, predictors: Array, i: int, initial: Array, rng: np.random.Generator) -> int:
-    """The highest of the log odds plus Gumbel noise is a draw from a multinomial logit."""
-    best, highest, kinds = 0, -np.inf, len(initial)
+@lean
+def _next_kind(last: int, predictors: Array, i: int, initial: Array, dice: Dice) -> int:
+    """From a multinomial logit, in one pass: each kind takes over with its share of the odds so far."""
+    chosen, total, kinds, share = 0, 0.0, len(initial), uniform(dice)
     for kind in range(kinds):
-        odds = np.log(initial[kind]) if last == UNKNOWN else 0.0
+        odds = initial[kind] if last == UNKNOWN else 1.0
         if last != UNKNOWN and kind != last:
-            odds = predictors[i, 2 + last * (kinds - 1) + kind - (kind > last)]
-        odds -= np.log(rng.standard_exponential())
-        if odds > highest:
-            best, highest = kind, odds
-    return best
+            logit = predictors[i, 2 + last * (kinds - 1) + kind - (kind > last)]
+            odds = np.exp(logit if logit < 700 else 700.0)
+        total += odds
+        if share * total < odds:  # what is left of the draw is uniform again
+            chosen, share = kind, share * total / odds
+        elif total > odds:
+            share = (share * total - odds) / (total - odds)
+    return chosen
 
 
-@kernel
-def decide(crowd: Crowd, world: World, predictors: Array, rng: np.random.Generator) -> None:
-    """Each animal's next state and kind. Predictors are for starting, stopping, and each change of kind."""
-    door, (walls, corners, between) = world.door, world.obstacles
-    if door.slope:
-        who = np.flatnonzero(crowd.moved)
-        doors, reach = np.empty((len(who), 2)), (_NEVER - door.intercept) / door.slope
-        doors[:, 0], doors[:, 1] = door.place[0], door.place[1]
-        crowd.to_door[who] = path_lengths(doors, crowd.now[who], walls, corners, between, reach)
-    inside, last_state, last_kind, rests, to_door = (
-        crowd.inside,
-        crowd.state,
-        crowd.kind,
-        crowd.rests,
-        crowd.to_door,
+@lean
+def decide(crowd: Crowd, world: World, i: int, legs: Array, dice: Dice) -> int:
+    """The code of an animal's next step, in the order of the likelihood: it leaves, or else may switch."""
+    door, state, kinds = world.door, crowd.state[i], len(world.initial)
+    if not crowd.inside[i]:
+        return UNKNOWN
+    if door.slope and crowd.moved[i]:
+        x, y, reach = crowd.now[i, 0], crowd.now[i, 1], (_NEVER - door.intercept) / door.slope
+        crowd.to_door[i] = path_length(
+            door.place[0], door.place[1], x, y, world.obstacles, world.corners, reach, legs
+        )
+    leaving = door.intercept + door.slope * crowd.to_door[i]
+    if leaving > _NEVER and happens(leaving, dice):
+        return UNKNOWN
+    if not world.switches:
+        moves = kinds > 0
+    elif state == UNKNOWN:
+        moves = uniform(dice) >= crowd.rests[i]
+    else:
+        moves = (state == MOVE) != happens(crowd.predictors[i, state], dice)
+    if moves and kinds > 1:
+        return 1 + _next_kind(crowd.kind[i], crowd.predictors, i, world.initial, dice)
+    return MOVE if moves else REST
+
+
+@lean
+def move(crowd: Crowd, world: World, i: int, dice: Dice) -> None:
+    """Take the step, or perhaps return, at a normal position that is cut to the arena."""
+    code, dx, dy, door = crowd.next_code[i], crowd.step[i, 0], crowd.step[i, 1], world.door
+    state, returns = (
+        MOVE if code > REST else code,
+        not crowd.inside[i] and uniform(dice) < door.return_probability,
     )
-    next_state, next_kind, initial, switches = (
-        crowd.next_state,
-        crowd.next_kind,
-        world.initial,
-        world.switches,
+    crowd.dwell[i] = crowd.dwell[i] + 1 if state == crowd.state[i] != UNKNOWN else 1
+    crowd.inside[i], crowd.state[i], crowd.kind[i] = (
+        code != UNKNOWN,
+        state,
+        code - 1 if code > REST else UNKNOWN,
     )
-    intercept, slope = door.intercept, door.slope
-    for i in range(len(inside)):
-        state, leaving = last_state[i], intercept + slope * to_door[i]
-        if not inside[i] or (leaving > _NEVER and rng.standard_normal() < leaving):
-            state = UNKNOWN
-        elif not switches:
-            state = MOVE if len(initial) else REST
-        elif state == UNKNOWN:
-            state = REST if rng.random() < rests[i] else MOVE
-        elif rng.standard_normal() < predictors[i, state]:
-            state = 1 - state
-        next_state[i], next_kind[i] = state, 0 if state == MOVE else UNKNOWN
-    for i in range(len(inside) if len(initial) > 1 else 0):
-        if next_state[i] == MOVE:
-            next_kind[i] = _next_kind(last_kind[i], predictors, i, initial, rng)
-
-
-@inline
-def _arrival(door: Door, floor: Array, rng: np.random.Generator) -> Array:
-    """A normal position, cut to the arena."""
-    xy = np.empty((1, 2))
-    for _ in range(1000):
-        for axis in range(2):
-            xy[0, axis] = door.mean[axis] + door.sd[axis] * rng.standard_normal()
-        if not len(floor) or depth_within(xy, floor)[0, 0] >= 0:
+    crowd.before[i, 0], crowd.before[i, 1], crowd.moved[i] = (
+        crowd.now[i, 0],
+        crowd.now[i, 1],
+        dx != 0 or dy != 0,
+    )
+    crowd.last_step[i, 0], crowd.last_step[i, 1] = (dx, dy) if code > REST else (0.0, 0.0)
+    if not (returns or crowd.moved[i]):
+        return
+    x, y = within = crowd.xy[i, 0] + dx, crowd.xy[i, 1] + dy
+    for _ in range(_ARRIVALS):
+        if returns:
+            x, y = noise(0.0, dice)
+            x, y = door.mean[0] + door.sd[0] * x, door.mean[1] + door.sd[1] * y
+        within = clamped(world.floor, x, y)
+        if not returns or (within[0] == x and within[1] == y):
             break
-    return xy
-
-
-@kernel
-def move(crowd: Crowd, world: World, step: Array, rng: np.random.Generator) -> None:
-    """Take the steps, and let animals return."""
-    xy, now, before, last_step, tracked, inside, moved, state, kind, dwell, _, _, next_state, next_kind = (
-        crowd
-    )
-    outside = np.flatnonzero(tracked & ~inside)
-    for i in range(len(xy)):
-        moved[i] = step[i, 0] != 0 or step[i, 1] != 0
-        for axis in range(2):
-            before[i, axis], last_step[i, axis] = now[i, axis], step[i, axis] * (next_state[i] == MOVE)
-            xy[i, axis] += step[i, axis]
-        dwell[i] = dwell[i] + 1 if next_state[i] == state[i] != UNKNOWN else 1
-        inside[i], state[i], kind[i] = next_state[i] != UNKNOWN, next_state[i], next_kind[i]
-    for animal in outside:
-        if rng.random() < world.door.return_probability:
-            _place(
-                crowd,
-                animal,
-                _arrival(world.door, world.floor, rng),
-                world.floor,
-                world.door.rest_probability,
-            )
-    who, hard = np.flatnonzero(moved), len(world.walls) > 0
-    within = clamp(xy[who], world.floor)
-    for k in range(len(who)):
-        for axis in range(2):
-            now[who[k], axis] = within[k, axis]
-            if hard:
-                xy[who[k], axis] = within[k, axis]
-
-
-@kernel
-def record(crowd: Crowd, tick: int, path: Array, states: Index) -> None:
-    """The positions at this tick, and the states of the steps that led to them."""
-    xy, inside, state, kind = crowd.xy, crowd.inside, crowd.state, crowd.kind
-    for i in range(len(xy)):
-        for axis in range(2):
-            path[tick, i, axis] = xy[i, axis] if inside[i] else np.nan
-        states[tick - 1, i] = kind[i] + 1 if state[i] == MOVE else state[i]
+    crowd.now[i, 0], crowd.now[i, 1] = within
+    crowd.xy[i, 0], crowd.xy[i, 1] = within if world.hard else (x, y)
+    if returns:
+        place(crowd, i, within[0], within[1], door.rest_probability)

@@ -5,108 +5,132 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfare.arrays import Array, Index, Mask
-from wayfare.compiling import kernel
+from wayfare.arrays import Array, Index
+from wayfare.lean import lean
 from wayfare.models.scene import UNKNOWN, View
 from wayfare.models.simulation.crowd import Crowd, World
 from wayfare.models.terms.pace import pace_level, remembered
-from wayfare.models.terms.term import DWELL, NEAR, NEIGHBOURS, PACE, SCHEDULED, ZONE, Sense, Term
-from wayfare.space.locator import Locator, locate
-from wayfare.space.paths import count_neighbours, path_lengths
+from wayfare.models.terms.term import DWELL, NEAR, NEIGHBOURS, PACE, PLACE, ZONE, Term
+from wayfare.space.locator import EVERYWHERE, Locator, piece_at
+from wayfare.space.neighbours import Room, count_moment
+from wayfare.space.outline import Outline
+from wayfare.space.paths import path_length
+
+_KIND, _WHICH, _THROUGH_WALLS, _HIDDEN, _FIRST, _LOW, _HIGH = range(7)
+_LENGTH, _KEPT = range(2)
 
 
 class Senses(NamedTuple):
-    """Each source is a term that has a `Sense`."""
+    """Each source is a term that reads what the simulation has done."""
 
-    sources: Array  # (sources, 6): the fields of that
-    first: Index  # each source's level 0 in `effects`; the row before it is for where it is missing
+    sources: Index  # (sources, 7): its sense, its level 0 in `effects`, and the regressions that it acts on
+    lengths: Array  # (sources, 2): the rest of its sense
     effects: Array  # (levels, regressions)
-    used: Mask  # (sources, regressions)
-    scheduled: Index  # (scheduled sources, ticks, animals): their levels
-    zones: Locator
-    zone: Index  # each animal's, as last found
-    memory: Array  # (sources, animals, 2): what a pace remembers
+    locator: Locator  # a map for each source
+    memory: Array  # (sources, animals, 3): what a pace remembers, or a place as last found
+    level: Index  # of each animal, for the source in hand
+    present: Index
+    group: Index  # each animal's state or kind, as neighbours are counted
+    counts: Index
 
     @classmethod
     def of(cls, terms: Sequence[tuple[Term, Array]], view: View, regressions: int) -> "Senses":
-        """`view` is the timetable's. Where a scheduled term is missing, its mean effect stands in."""
-        sources, tables, animals = [], [np.empty((0, regressions))], len(view.scene.ids)
-        scheduled: list[Index] = []
+        """`view` is the timetable's."""
+        sources, lengths, tables, maps, n = [], [], [np.empty((0, regressions))], [], len(view.scene.ids)
         for term, coefficients in terms:
-            sense, covariate = term.sensed(view)
-            effects, level = covariate.effects(coefficients).T, covariate.level
-            missing = effects[:1]
-            if sense.kind == SCHEDULED:
-                sense = sense._replace(which=len(scheduled))
-                scheduled.append(level)
-                if level.min() < 0:
-                    missing = (
-                        np.bincount(level + 1, minlength=len(effects) + 1)[None, 1:]
-                        @ effects
-                        / max((level >= 0).sum(), 1)
-                    )
-            sources.append(sense)
-            tables += [missing, effects]
+            (sense, covariate), used = term.sensed(view), np.flatnonzero(coefficients.any(axis=1))
+            sources.append([term.reads, *sense[:3], sum(map(len, tables)), used[0], used[-1] + 1])
+            lengths.append([sense.length, sense.kept])
+            tables.append(covariate.effects(coefficients).T)
+            maps.append(sense.locator)
         return cls(
-            np.array(sources, float).reshape(-1, len(Sense._fields)),
-            np.cumsum([len(table) for table in tables])[1::2].copy(),
+            np.array(sources, np.int64).reshape(-1, 7),
+            np.array(lengths, float).reshape(-1, 2),
             np.ascontiguousarray(np.vstack(tables)),
-            np.array([own.any(axis=1) for _, own in terms], bool).reshape(-1, regressions),
-            np.array(scheduled, np.int32).reshape(-1, len(view) // animals, animals),
-            view.scene.zone_locator,
-            np.zeros(animals, np.int64),
-            np.zeros((len(sources), animals, 2)),
+            Locator.joined([*maps, EVERYWHERE]),
+            np.zeros((len(sources), n, 3)),
+            np.zeros(n, np.int64),
+            np.zeros(n, np.int64),
+            np.zeros(n, np.int8),
+            np.zeros((max(len(view.scene.kinds) + 1, 2), n), np.int32),
         )
 
 
-@kernel
-def predict(crowd: Crowd, world: World, senses: Senses, tick: int) -> Array:
-    """Shape (animals, regressions)."""
-    sources, first, effects, used, scheduled, _, zone, memory = senses
-    n, now, last_step, last_state, dwell = len(crowd.xy), crowd.now, crowd.last_step, crowd.state, crowd.dwell
-    total, level = np.zeros((n, effects.shape[1])), np.zeros(n, np.int64)
-    counts: Index = np.empty((0, 0), np.int32)
-    counted = -1.0, 0.0, 0.0
+@lean
+def predict(
+    crowd: Crowd,
+    world: World,
+    no_walls: Outline,
+    senses: Senses,
+    who: Index,
+    first: int,
+    last: int,
+    room: Room,
+) -> None:
+    """Add each source's effects to the predictors of the animals who[first:last]."""
+    sources, lengths, effects, _, memory, level, present, group, counts = senses
+    now, counted = crowd.now, (-1.0, -1, -1)
     for source in range(len(sources)):
-        kind, which, radius = sources[source, 0], int(sources[source, 1]), sources[source, 2]
-        through_walls, hidden = sources[source, 3], sources[source, 4]
-        walls, corners, between = world.obstacles
-        walls = walls[:0] if through_walls else walls
-        if kind == NEIGHBOURS and counted != (radius, through_walls, hidden):
-            present, kinds = np.flatnonzero(crowd.state != UNKNOWN), len(world.initial) + 1 if hidden else 2
-            state, bounds = (
-                np.where(crowd.kind < 0, np.int8(kinds - 1), crowd.kind) if hidden else crowd.state,
-                np.array([0, len(present)]),
-            )
-            counts = count_neighbours(
-                now, state, present, bounds[: 1 + (len(present) > 0)], kinds, radius, walls, corners, between
-            )
-            counted = radius, through_walls, hidden
+        kind, which, length = sources[source, _KIND], sources[source, _WHICH], lengths[source, _LENGTH]
+        walls = no_walls if sources[source, _THROUGH_WALLS] else world.obstacles
+        if kind == NEIGHBOURS:
+            wanted = length, sources[source, _THROUGH_WALLS], sources[source, _HIDDEN]
+            if wanted[0] != counted[0] or wanted[1] != counted[1] or wanted[2] != counted[2]:
+                n = np.int64(0)
+                for row in range(first, last):
+                    i = present[n] = who[row]
+                    n += crowd.state[i] != UNKNOWN
+                    group[i] = crowd.kind[i] if wanted[2] else crowd.state[i]
+                    group[i] += len(counts) * (group[i] < 0)
+                count_moment(now, group, present, n - n, n, length, walls, world.corners, room, counts)
+                counted = wanted
+            for row in range(first, last):
+                level[who[row]] = counts[which, who[row]] if crowd.state[who[row]] != UNKNOWN else 0
         elif kind == NEAR:
-            apart = path_lengths(now[np.full(n, which)], now, walls, corners, between, radius)
-            there = crowd.inside[which]
-            for i in range(n):
-                level[i] = there and i != which and apart[i] < np.inf
+            there, x, y = crowd.inside[which] and crowd.row[which] >= first, now[which, 0], now[which, 1]
+            for row in range(first, last):
+                i = who[row]
+                if not there or i == which:
+                    memory[source, i, 0] = memory[source, i, 1] = 0
+                elif crowd.moved[i] or crowd.moved[which] or not memory[source, i, 1]:
+                    apart = path_length(x, y, now[i, 0], now[i, 1], walls, world.corners, length, room.legs)
+                    memory[source, i, 0], memory[source, i, 1] = apart < np.inf, 1
+                level[i] = memory[source, i, 0]
         elif kind == PACE:
-            kept = sources[source, 5]
-            for i in range(n):
-                length = np.sqrt(last_step[i, 0] ** 2 + last_step[i, 1] ** 2) / radius
-                sums = remembered(memory[source, i, 0], memory[source, i, 1], last_state[i], length, kept)
+            for row in range(first, last):
+                i = who[row]
+                stepped = np.sqrt(crowd.last_step[i, 0] ** 2 + crowd.last_step[i, 1] ** 2) / length
+                sums = remembered(
+                    memory[source, i, 0],
+                    memory[source, i, 1],
+                    crowd.state[i],
+                    stepped,
+                    lengths[source, _KEPT],
+                )
                 memory[source, i, 0], memory[source, i, 1] = sums
-                level[i] = pace_level(*sums)
-        elif kind == ZONE:
-            who = np.flatnonzero(crowd.moved)
-            zone[who] = locate(senses.zones, now[who])[0]
-        for i in range(n):
-            if kind == SCHEDULED:
-                level[i] = scheduled[which, tick, i]
-            elif kind == NEIGHBOURS:
-                level[i] = counts[which, i]
-            elif kind == DWELL:
-                level[i] = dwell[i] - 1
-            elif kind == ZONE:
-                level[i] = zone[i]
-        for regression in range(effects.shape[1]):
-            for i in range(n if used[source, regression] else 0):
-                total[i, regression] += effects[np.uint64(first[source] + level[i]), regression]
-    return total
+                level[i] = pace_level(sums[0], sums[1])
+        elif kind == DWELL:
+            for row in range(first, last):
+                level[who[row]] = crowd.dwell[who[row]] - 1
+        elif kind == ZONE or kind == PLACE:  # noqa: SIM109
+            for row in range(first, last):
+                i = who[row]
+                if crowd.moved[i]:
+                    found = piece_at(senses.locator, source, now[i, 0], now[i, 1])
+                    memory[source, i, 0], memory[source, i, 1], memory[source, i, 2] = found
+                level[i] = memory[source, i, 0]
+        start = sources[source, _FIRST]
+        for regression in range(np.uint64(sources[source, _LOW]), np.uint64(sources[source, _HIGH])):
+            for row in range(np.uint64(first), np.uint64(last)):
+                k = np.uint64(who[row])
+                if kind != PLACE:
+                    crowd.predictors[k, regression] += effects[np.uint64(start + level[k]), regression]
+                    continue
+                u, v, at = memory[source, k, 1], memory[source, k, 2], start + 9 * level[k]
+                height = 0.0
+                for j in range(at + 6, at - 1, -3):
+                    by_v = effects[j, regression] + v * (
+                        effects[j + 1, regression] + v * effects[j + 2, regression]
+                    )
+                    height = height * u + by_v
+                crowd.predictors[k, regression] += height

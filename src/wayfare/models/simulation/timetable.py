@@ -1,72 +1,94 @@
 """When each simulated animal is tracked, where it enters, and what its covariates are."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from wayfare.arrays import Array, Index, run_starts
+from wayfare.arrays import Array, Index, run_bounds, run_starts
 from wayfare.models.scene import UNKNOWN, Scene, View
 from wayfare.models.steps import Steps
 
-GOES_ON, UNTRACKED = -1, -2
+GOES_ON = -1
 
 
-class Timetable(NamedTuple):
-    """Arrays are (ticks, animals), and columns are those flattened."""
+@dataclass(frozen=True, eq=False)
+class Timetable:
+    """A row for each tick at which an animal is tracked, in order of tick and then of animal."""
 
+    scene: Scene
+    bounds: Index  # where each tick's rows start and end
+    animal: Index
     time: Array
-    entry: Index  # the row of `places` at which a burst starts; else GOES_ON or UNTRACKED
+    columns: Mapping[str, Any]
+    entry: Index  # where a burst starts, its row of `places`; else GOES_ON
     places: Array  # NaN for a start outside
     first_states: Index  # of the step from each; UNKNOWN for even chances
-    columns: Mapping[str, Any]
 
     @classmethod
-    def unbroken(cls, start: Array, times: Array, columns: Mapping[str, Any]) -> "Timetable":
-        entry = np.full((len(times), len(start)), GOES_ON, np.int32)
-        entry[0] = np.arange(len(start))
-        return cls(
-            np.broadcast_to(times[:, None], entry.shape),
-            entry,
-            start,
-            np.full(len(start), UNKNOWN, np.int8),
-            columns,
-        )
+    def unbroken(cls, scene: Scene, start: Array, times: Array, columns: Mapping[str, Any]) -> Self:
+        animal = np.tile(np.arange(n := len(start), dtype=np.int32), len(times))
+        entry = np.append(animal[:n], np.full(len(animal) - n, GOES_ON, np.int32))
+        bounds, first_states = n * np.arange(len(times) + 1), np.full(n, UNKNOWN, np.int8)
+        return cls(scene, bounds, animal, times.repeat(n), columns, entry, start, first_states)
 
     @classmethod
-    def as_observed(cls, steps: Steps, columns: Iterable[str], together: bool) -> tuple["Timetable", Index]:
-        """Each burst from its real start; and each fix's tick. Animals `together` share one clock."""
+    def as_observed(cls, steps: Steps, columns: Iterable[str], together: bool) -> tuple[Self, Index]:
+        """Each burst from its real start; and each fix's row. Animals `together` share one clock."""
         tracks, schedule = steps.tracks, steps.schedule
-        starts, beat = schedule.elapsed == 0, np.cumsum(np.maximum(schedule.elapsed, 1))
+        starts, beat = schedule.elapsed == 0, np.cumsum(np.maximum(schedule.elapsed, 1)) - 1
         tick = beat - beat[run_starts(tracks.animal)][tracks.animal]
-        if together:  # skip the time between periods, and keep a burst's fixes their intervals apart
-            ticks, shared = np.unique(schedule.tick, return_inverse=True)
-            shared = np.cumsum(np.minimum(np.diff(ticks, prepend=ticks[0]), schedule.max_missed + 2))[shared]
-            delay = np.where(starts, shared - tick, 0) + tracks.animal * (span := shared.max() + len(tick))
-            tick = tick + np.maximum.accumulate(delay) - tracks.animal * span
-        row = np.full((tick.max() + 1, len(tracks.ids)), -1)
-        row[tick, tracks.animal] = np.arange(len(tracks))
-        last = np.maximum.accumulate(row, axis=0)  # a missed fix has the covariates of the one before
-        entry = np.where((last >= 0) & ~np.roll(starts, -1)[last], GOES_ON, UNTRACKED).astype(np.int32)
-        entry[tick, tracks.animal] = np.where(starts, np.cumsum(starts) - 1, GOES_ON)
-        chosen = {name: tracks.columns[name][last.ravel()] for name in sorted(columns)}
+        if together:  # keep a burst's fixes their intervals apart, wherever the shared clock puts them
+            delay = np.where(starts, schedule.tick - schedule.tick.min() - tick, 0)
+            apart = tracks.animal * (int(np.ptp(schedule.tick)) + int(beat[-1]) + 1)
+            tick = tick + np.maximum.accumulate(np.maximum(delay, 0) + apart) - apart
+        fix = np.arange(len(beat)).repeat(
+            np.diff(beat, append=beat[-1] + 1)
+        )  # if it is missed, the one before
+        tick = tick[fix] + np.arange(len(fix)) - beat[fix]
+        order, row = np.argsort(tick, kind="stable"), np.empty(len(fix), np.int64)
+        row[order], fix = np.arange(len(fix)), fix[order]
+        entry = np.full(len(fix), GOES_ON, np.int32)
+        entry[row[beat[starts]]] = np.arange(starts.sum())
         return cls(
-            tracks.time[last], entry, tracks.xy[starts], np.roll(steps.state, -1)[starts], chosen
-        ), tick
+            steps.scene,
+            run_bounds(tick[order]),
+            tracks.animal[fix].astype(np.int32),
+            tracks.time[fix],
+            {name: tracks.columns[name][fix] for name in sorted(columns)},
+            entry,
+            tracks.xy[starts],
+            np.roll(steps.state, -1)[starts],
+        ), row[beat]
 
-    def view(self, scene: Scene) -> View:
-        """Every animal at every tick, for terms that read neither place nor state. Dwell counts the ticks."""
-        (ticks, animals), nothing = self.entry.shape, np.zeros(self.entry.size, np.int8)
-        tick = np.arange(ticks).repeat(animals)
+    @cached_property
+    def view(self) -> View:
+        """Every row, for terms that read neither place nor state. Dwell counts the ticks."""
+        tick = np.arange(len(self.bounds) - 1).repeat(np.diff(self.bounds))
+        return self._view(self.animal, self.time, tick, np.zeros(len(tick), np.int8), np.zeros((1, 2)))
+
+    @cached_property
+    def first_view(self) -> View:
+        """The animals where they first enter, or else in the middle of the floor."""
+        rows, each = np.flatnonzero(self.entry != GOES_ON), np.arange(len(self.scene.ids))
+        animals, first = np.unique(self.animal[rows], return_index=True)
+        places = np.full((len(each), 2), np.nan)
+        places[animals] = self.places[self.entry[rows[first]]]
+        places = np.where(np.isnan(places), self.scene.floor.representative_point().coords[0], places)
+        return self._view(each, self.time[:1].repeat(len(each)), 0 * each, each, places)
+
+    def _view(self, animal: Index, time: Array, tick: Index, spot: Index, spots: Array) -> View:
         return View(
-            scene=scene,
-            animal=np.tile(np.arange(animals), ticks),
-            time=self.time.ravel(),
+            scene=self.scene,
+            animal=animal,
+            time=time,
             tick=tick,
-            state=nothing,
-            inside=nothing == 0,
+            state=np.full(len(animal), UNKNOWN, np.int8),
+            inside=np.ones(len(animal), bool),
             dwell=tick + 1,
-            spot=nothing,
-            spots=np.zeros((1, 2)),
-            columns=self.columns,
+            spot=spot,
+            spots=spots,
+            columns={name: column[: len(animal)] for name, column in self.columns.items()},
         )

@@ -15,7 +15,7 @@ from wayfare.errors import InputError, require_count, require_positive, unknown
 from wayfare.inference.parameters import Autoregressive, Field
 from wayfare.models.scene import MOVE, Scene, View
 from wayfare.models.steps import NO_REST, Steps
-from wayfare.models.terms.term import DWELL, Covariate, Sense, Term, contrasted, measured
+from wayfare.models.terms.term import DWELL, SCHEDULE, Covariate, Sense, Term, contrasted, measured
 from wayfare.space.basis import curve
 from wayfare.space.habitat import distance_to, sample_raster
 from wayfare.space.polygons import read_shapes
@@ -105,7 +105,7 @@ class Measured(Term, abstract=True):
 class Column(Measured):
     """A column of the file: numbers, or else each category against the first."""
 
-    has_sense = True
+    reads = SCHEDULE
     name: str
 
     @property
@@ -152,10 +152,10 @@ class Dwell(Measured):
     """The logarithm of the number of steps already spent resting or moving."""
 
     label = "dwell"
-    has_sense = True
+    reads = DWELL
 
     def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
-        return Sense(DWELL), self.covariate(timetable)
+        return Sense(), self.on(timetable)
 
     def resolve(self, steps: Steps) -> Self:
         if steps.threshold == NO_REST:
@@ -181,7 +181,7 @@ class Time(Measured):
     """The clock, as a trend. It is measured from the mean time unless `centre` is set."""
 
     label = "time"
-    has_sense = True
+    reads = SCHEDULE
 
     def measure(self, view: View) -> Array:
         return view.time
@@ -197,7 +197,7 @@ class Time(Measured):
 class TimeOfDay(Term):
     """Cosines and sines of the time of day in UTC, or of the phase in another `period` of the clock."""
 
-    has_sense = True
+    reads = SCHEDULE
     harmonics: int = 1
     period: float | None = None
 

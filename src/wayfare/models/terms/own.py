@@ -14,7 +14,7 @@ from wayfare.inference.priors import HalfNormal
 from wayfare.models.scene import Scene, View
 from wayfare.models.steps import Steps
 from wayfare.models.surface import Landscape, Surface
-from wayfare.models.terms.term import ZONE, Covariate, Sense, Term, contrasted
+from wayfare.models.terms.term import ANIMAL, PLACE, ZONE, Covariate, Sense, Term, contrasted
 from wayfare.models.values import Values
 
 
@@ -22,7 +22,10 @@ from wayfare.models.values import Values
 class Intercept(Term, abstract=True):
     """Every regression has one."""
 
-    has_sense = True
+    reads = ANIMAL
+
+    def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
+        return Sense(), Covariate(timetable.animal, np.ones((len(timetable.scene.ids), 1)))
 
     def labels(self, view: View) -> list[str]:
         return ["intercept"]
@@ -41,10 +44,10 @@ class Intercept(Term, abstract=True):
 class Zone(Term):
     """Each zone against the first, or against elsewhere if animals go where no zone is."""
 
-    has_sense = True
+    reads = ZONE
 
     def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
-        return Sense(ZONE), self.covariate(timetable)
+        return Sense(locator=timetable.scene.zone_locator), self.on(timetable)
 
     def labels(self, view: View) -> list[str]:
         return [f"zone:{name}" for name in view.scene.zone_names[1:]]
@@ -61,7 +64,10 @@ class Zone(Term):
 class Animal(Term):
     """An intercept per animal, from a normal whose spread is estimated."""
 
-    has_sense = True
+    reads = ANIMAL
+
+    def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
+        return Sense(), self.covariate(timetable)
 
     def labels(self, view: View) -> list[str]:
         return []
@@ -83,6 +89,7 @@ class Animal(Term):
 class Place(Term):
     """A smooth function of where the animal is."""
 
+    reads = PLACE
     surface: Surface = field(default=Surface())
 
     def __post_init__(self) -> None:
@@ -101,6 +108,11 @@ class Place(Term):
         basis = self.surface.basis(view.scene)
         at = basis.locate(view.spots)
         return Covariate(view.spot, basis.values(at).T, basis.columns[at.piece])
+
+    def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
+        basis = self.surface.basis(timetable.scene)
+        values, columns = np.tile(basis.shapes.T, (len(basis.columns), 1)), basis.columns.repeat(9, axis=0)
+        return Sense(locator=basis.locator), Covariate(timetable.spot, values, columns)
 
     def axis(self, view: View) -> None:
         return None

@@ -24,7 +24,7 @@ class Pace(Measured):
     and rounded to thirds so that equal rows merge.
     """
 
-    has_sense = True
+    reads = PACE
     memory: float = 1
     scale: float | None = field(default=None, kw_only=True)
 
@@ -60,7 +60,7 @@ class Pace(Measured):
         return self._expanded(level, np.arange(_LOWEST * _PER_UNIT, _HIGHEST * _PER_UNIT + 1) / _PER_UNIT)
 
     def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
-        return Sense(PACE, length=self.scale or 1, kept=1 - 1 / self.memory), self._table(np.zeros(1, int))
+        return Sense(length=self.scale or 1, kept=1 - 1 / self.memory), self._table(np.zeros(1, int))
 
 
 @inline

@@ -40,7 +40,7 @@ class Regressors:
 
     @classmethod
     def on(cls, steps: Steps, terms: Sequence[Term], rows: Index) -> "Regressors":
-        return cls(steps, terms, [term.covariate(steps.view) for term in terms], rows)
+        return cls(steps, terms, [term.on(steps.view) for term in terms], rows)
 
     @cached_property
     def _slopes(self) -> tuple[float, list[tuple[str, float, str, bool]]]:
@@ -155,7 +155,7 @@ class Predictor:
     def __call__(self, now: View) -> Array:
         total = np.zeros((self._regressions, len(now)))
         for i, (term, coefficients) in enumerate(self.active):
-            covariate = term.covariate(now)
+            covariate = term.on(now)
             known = covariate.level >= 0
             effects = covariate.effects(coefficients, covariate.level[known])
             self._totals[i] += effects.sum(axis=1, keepdims=True)

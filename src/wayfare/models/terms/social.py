@@ -62,7 +62,7 @@ class Neighbours(_Within):
     Any beyond `most` are not counted.
     """
 
-    has_sense = True
+    reads = NEIGHBOURS
     state: str
     most: int | None = field(default=None, kw_only=True)
 
@@ -75,7 +75,7 @@ class Neighbours(_Within):
 
     def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
         hidden, state = timetable.scene.state(self.state)
-        sense = Sense(NEIGHBOURS, state, reach(self._radius()), self.through_walls, hidden)
+        sense = Sense(state, self.through_walls, hidden, reach(self._radius()))
         level, values, _ = self.counted(np.arange(len(timetable.scene.ids)))
         return sense, Covariate(level, values[level])
 
@@ -126,10 +126,10 @@ class _Focal(Social, abstract=True):
 class Near(_Focal, _Within):
     """One within `radius` of the focal animal, and otherwise zero, as it is for that animal itself."""
 
-    has_sense = True
+    reads = NEAR
 
     def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
-        sense = Sense(NEAR, timetable.scene.animal(self.focal), reach(self._radius()), self.through_walls)
+        sense = Sense(timetable.scene.animal(self.focal), self.through_walls, length=reach(self._radius()))
         return sense, counted(np.arange(2))
 
     def labels(self, view: View) -> list[str]:

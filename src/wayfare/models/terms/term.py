@@ -16,6 +16,7 @@ from wayfare.models.scene import Scene, View
 from wayfare.models.steps import Steps
 from wayfare.models.surface import Landscape
 from wayfare.models.values import Values
+from wayfare.space.locator import EVERYWHERE, Locator
 
 
 class Covariate(NamedTuple):
@@ -39,21 +40,24 @@ class Covariate(NamedTuple):
 
     def effects(self, coefficients: Array, levels: Index | slice = slice(None)) -> Array:
         """These levels' effects under each row of coefficients."""
-        return (self.values[levels] * coefficients[:, self.column_table()[levels]]).sum(axis=2)
+        if self.columns is None:
+            return coefficients @ self.values[levels].T
+        return (self.values[levels] * coefficients[:, self.columns[levels]]).sum(axis=2)
 
 
-SCHEDULED, DWELL, ZONE, NEIGHBOURS, NEAR, PACE = range(6)
+# What a term reads. A simulation works out the first two beforehand, and asks for the last at every tick.
+ANIMAL, SCHEDULE, DWELL, ZONE, PLACE, NEIGHBOURS, NEAR, PACE, ANYTHING = range(9)
 
 
 class Sense(NamedTuple):
-    """One of the things that a compiled simulation knows of an animal, as a level of a covariate."""
+    """What the compiled simulation needs to know, beside what a term reads, to find its covariate's level."""
 
-    kind: int = SCHEDULED  # by the animal and the tick alone
     which: int = 0  # the neighbours' state, or the focal animal
-    length: float = 0.0  # a radius, or the scale of a pace
     through_walls: bool = False
     hidden: bool = False  # whether that state is
+    length: float = 0.0  # a radius, or the scale of a pace
     kept: float = 0.0  # the share of its weight that a past step keeps
+    locator: Locator = EVERYWHERE  # whose pieces are the levels. A place has nine for each: its polynomial
 
 
 def counted(count: Index) -> Covariate:
@@ -75,7 +79,7 @@ class Term(Part, ABC, abstract=True):
     """A covariate. `regression` is a name such as rest->move."""
 
     social: ClassVar[bool] = False  # whether it reads other animals, and so must beat its null
-    has_sense: ClassVar[bool] = False  # if not, a simulation asks for its covariate at every tick
+    reads: ClassVar[int] = ANYTHING
 
     @abstractmethod
     def covariate(self, view: View) -> Covariate: ...
@@ -84,9 +88,13 @@ class Term(Part, ABC, abstract=True):
     def labels(self, view: View) -> list[str]:
         """One for each coefficient, unless they form a field."""
 
+    def on(self, view: View) -> Covariate:
+        """Its covariate, which the view keeps."""
+        return view.kept(self, lambda: self.covariate(view))
+
     def sensed(self, timetable: View) -> tuple[Sense, Covariate]:
-        """What it reads in a simulation, and its values at each level of that."""
-        return Sense(), self.covariate(timetable)
+        """How a simulation finds its level, and its values at each. Not for SCHEDULE or ANYTHING."""
+        raise NotImplementedError
 
     def unit(self, steps: Steps) -> str:
         """Of its first coefficient. If it has one, its columns are the powers of one measurement."""
@@ -99,7 +107,7 @@ class Term(Part, ABC, abstract=True):
 
     def axis(self, view: View) -> tuple[str, Array | pd.Categorical] | None:
         """The name and values of the one quantity that it depends on, for curves against it."""
-        level, values, _ = self.covariate(view)
+        level, values, _ = self.on(view)
         return self.labels(view)[0], np.append(values[:, 0], np.nan)[level]
 
     def centred(self, steps: Steps) -> Self:
