@@ -11,9 +11,10 @@ from helpers import FALSE_ALARM, fit
 from scipy import stats
 
 import wayfare as wf
-from reference import colony, herd
+from reference import colony, herd, plain
 from reference.states import walk_log_density
 from wayfare.analysis.comparing import _forecast, _share_of_time
+from wayfare.analysis.residuals import Residuals
 from wayfare.analysis.statistics import statistics
 from wayfare.fitting.simulate import Replicas
 
@@ -50,6 +51,30 @@ def test_statistics_of_a_track_worked_by_hand():
     for model in (wf.Transitions(), wf.Walk()):
         found = statistics(model.steps(tracks))
         assert {name: found[name].value for name in expected} == pytest.approx(expected)
+
+
+def test_statistics_match_plain_sums_on_tracks_with_gaps(small):
+    steps, (xy, _) = wf.Transitions().steps(small), plain.grid(small)
+    found, moves = statistics(steps), np.diff(xy[..., 0] + 1j * xy[..., 1])
+    turns = np.angle(moves[:, 1:] / np.where(abs(moves[:, :-1]) > 0, moves[:, :-1], np.inf))
+    turns = turns[(abs(moves[:, 1:]) > 0) & (abs(moves[:, :-1]) > 0)]
+    assert found["turn_cos"].value == pytest.approx(np.cos(turns).mean())
+    assert found["turn_sin"].value == pytest.approx(np.sin(turns).mean())
+    spans = np.lib.stride_tricks.sliding_window_view(moves, 25, axis=1).sum(axis=2)
+    assert found["displacement[25]"].value == pytest.approx(np.sqrt(np.nanmean(abs(spans) ** 2)))
+
+    here = np.where(np.isnan(moves), np.nan, xy[:, 1:, 0] + 1j * xy[:, 1:, 1])
+    apart = np.nan_to_num(abs(here[:, None] - here), nan=np.inf) + np.diag([np.inf] * len(xy))[..., None]
+    nearest = apart.min(axis=1).ravel()
+    np.testing.assert_allclose(np.sort(steps.nearest(10_000)), np.sort(nearest[nearest < np.inf]), atol=1e-3)
+
+
+def test_autocorrelation_pairs_only_residuals_that_are_that_far_apart():
+    rng = np.random.default_rng(0)
+    rows, scores = np.cumsum(rng.choice([1, 1, 2, 20, 21, 500], 400)), rng.normal(size=400)
+    z, lag = (scores - scores.mean()) / scores.std(), rows[:, None] - rows
+    expected = [np.outer(z, z)[lag == k].mean() if (lag == k).any() else 0 for k in range(1, 21)]
+    np.testing.assert_allclose(Residuals(scores, rows).autocorrelation()[0], expected)
 
 
 def test_a_right_colony_model_passes(small_fit):

@@ -7,7 +7,9 @@ from scipy import stats
 
 import wayfare as wf
 from reference import colony, plain
-from wayfare.models.langevin.likelihood import Compressed, PerStep
+from wayfare.models.langevin.compressed import Compressed
+from wayfare.models.langevin.gram import gram, total
+from wayfare.models.langevin.likelihood import PerStep
 
 
 def assert_matches(result, posterior, slow, count=3):
@@ -51,6 +53,19 @@ def check_moving(tracks, motility, noise, core, **options):
 )
 def test_moving(small, motility, noise, core):
     check_moving(small, motility, noise, core)
+
+
+@pytest.mark.parametrize("run", [1, 2, 30])
+def test_gram_matches_a_dense_product(run):
+    rng, dense = np.random.default_rng(run), np.zeros((2, 60, 9))
+    shared, own, weights = rng.normal(size=(2, 2, 60)), rng.normal(size=(2, 3, 60)), rng.random(60)
+    piece, by_piece = rng.integers(7, size=60 // run).repeat(run), np.arange(7)[:, None] + np.arange(3)
+    dense[:, :, :2] = shared.swapaxes(1, 2)
+    for i in range(60):
+        dense[:, i, by_piece[piece[i]]] += own[:, :, i]
+    found = gram([(shared, None, np.arange(2)), (own, piece, by_piece)], 9, weights)
+    expected = np.einsum("aij,i,aik->jk", dense, weights, dense)
+    np.testing.assert_allclose(total([found] * 3).toarray(), 3 * expected, atol=1e-11)
 
 
 def test_moving_ants_by_sufficient_statistics(ants):

@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+import wayfare as wf
 from benchmarks.width import meter
 from benchmarks.width.jobs import Jobs
 from benchmarks.width.shapes import SHAPES, SIZES
@@ -78,7 +79,11 @@ def _measure(name, size, wanted, shrink=1):
         for job, (ready, run) in jobs.python().items():
             if wanted(job):
                 getattr(jobs, ready)
-                result, *measured = meter.call(run)
+                try:
+                    result, *measured = meter.call(run)
+                except wf.InputError as error:
+                    print(f"| {name} | {size} | {len(case.tracks):,} | {job} | Refused: {error} | | | |")
+                    continue
                 sampled = job.startswith("fit")
                 yield row(job, *measured, not sampled or result.converged, fit=result if sampled else None)
         for job, arguments in jobs.commands().items():

@@ -53,14 +53,14 @@ def _curves(
 ) -> pd.DataFrame | None:
     predictors, values = np.zeros(()), None if against else [np.nan]
     for term in switch.terms:
-        covariate, axis = term.covariate(view), term.axis(view)
+        covariate, axis = term.on(view), against and term.axis(view)
         known = np.flatnonzero(covariate.level >= 0)
         if axis and axis[0] == against:
             rows = known[_spread_over(axis[1][known])]
             design, values = _design(covariate, covariate.level[rows]), list(axis[1][rows])
         else:
-            levels, counts = np.unique(covariate.level[known], return_counts=True)
-            design = (counts @ _design(covariate, levels) / len(known))[None]
+            counts = np.bincount(covariate.level[known])
+            design = (counts @ _design(covariate, np.arange(len(counts))) / len(known))[None]
         coefficients = [_coefficients(term, view, name, draws) for name in switch.changes]
         predictors = predictors + np.array([(design @ own.T[: design.shape[1]]).T for own in coefficients])
     if values is None:

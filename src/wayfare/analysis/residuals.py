@@ -5,6 +5,7 @@ simulated has them. Forecasts are at the posterior mean.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from wayfare.models.steps import Steps
 from wayfare.space.outline import crosses
 
 _STEPS, _DRAWS, _LAGS = 6000, 199, 20
+_TOGETHER = 200  # steps whose draws fit in the cache
 _SMALL_GAP, _SMALL_CORRELATION = 0.02, 0.05  # too small to matter, however certain
 
 
@@ -38,14 +40,17 @@ class Residuals:
 
     def autocorrelation(self) -> tuple[Array, Array]:
         """At lags 1 to 20, and how far from zero 95% of independent scores would leave it."""
-        series, lags = np.full(np.ptp(self.rows) + 1 + _LAGS, np.nan), np.arange(1, _LAGS + 1)
-        places = self.rows - self.rows[0]
-        series[places] = (self.scores - self.scores.mean()) / (self.scores.std() or 1)
-        products = series[places] * series[places + lags[:, None]]
-        pairs = np.maximum(np.isfinite(products).sum(axis=1), 1)
-        return np.nansum(products, axis=1) / pairs, 1.96 / np.sqrt(pairs)
+        return self._autocorrelation
 
-    @property
+    @cached_property
+    def _autocorrelation(self) -> tuple[Array, Array]:
+        places = np.cumsum(np.minimum(np.diff(self.rows, prepend=self.rows[0]), _LAGS + 1))
+        series, known = np.zeros((2, places[-1] + 1))
+        series[places], known[places] = (self.scores - self.scores.mean()) / (self.scores.std() or 1), 1
+        products, pairs = ([own[lag:] @ own[:-lag] for lag in range(1, _LAGS + 1)] for own in (series, known))
+        return products / np.maximum(pairs, 1), 1.96 / np.sqrt(np.maximum(pairs, 1))
+
+    @cached_property
     def gap(self) -> float:
         """The most that their distribution function differs from the normal one."""
         levels = (np.arange(len(self.scores)) + 0.5) / len(self.scores)
@@ -95,7 +100,7 @@ def residuals(fit: Fit, steps: Steps, rng: np.random.Generator) -> dict[str, Res
         found |= _moving(steps, rules, chances, rows[spread_stretches(len(rows), _STEPS)], rng)
     if rules.switch:
         rows = np.flatnonzero((steps.state != UNKNOWN) & after_a_step)
-        starts, stops = rules.switch(steps.view)[:, rows - 1]
+        starts, stops = rules.switch(steps.view, rows - 1)
         rests, share = ndtr(np.where(steps.state[rows - 1] == REST, -starts, stops)), rng.random(len(rows))
         found["switching"] = _scored(
             np.where(steps.state[rows] == REST, share * rests, 1 - share * (1 - rests)), rows
@@ -106,29 +111,31 @@ def residuals(fit: Fit, steps: Steps, rng: np.random.Generator) -> dict[str, Res
 def _moving(
     steps: Steps, rules: Rules, chances: Array, rows: Index, rng: np.random.Generator
 ) -> dict[str, Residuals]:
-    scene, ends = steps.scene, rows.repeat(_DRAWS)
-    kinds = (chances[:-1, rows].cumsum(axis=0).repeat(_DRAWS, axis=1) < rng.random(len(ends))).sum(axis=0)
-    flat, before = np.empty(len(ends), complex), steps.step_before(rows)
-    for kind, mover in enumerate(rules.moves or ()):
-        own = ends[kinds == kind]
-        effects = np.vstack(
-            [np.empty((0, len(own))), *(by(steps.view)[:, own - 1] for by in mover.predictors)]
-        )
-        last = scene.to_plane(before.repeat(_DRAWS)[kinds == kind])
-        moment = Moment(
-            scene, steps.tracks.animal[own], steps.position(own - 1), steps.position(own - 2), last, effects
-        )
-        taken = mover.step(moment, rng)
-        if scene.arena:  # as in a simulation, no step crosses a wall
-            taken[crosses(moment.now, moment.now + taken, scene.arena.walls)] = np.nan
-        flat[kinds == kind] = scene.to_complex(taken)
-    drawn, step = flat.reshape(-1, _DRAWS), steps.step(rows)
+    starts, step, before, movers = rows - 1, steps.step(rows), steps.step_before(rows), rules.moves or ()
+    effects = [
+        np.vstack([np.empty((0, len(rows))), *(by(steps.view, starts) for by in own.predictors)])
+        for own in movers
+    ]
+    places = steps.position(starts), steps.position(rows - 2), steps.scene.to_plane(before)
+    ranks = np.empty((2, len(rows)))
+    for some in np.array_split(np.arange(len(rows)), len(rows) // _TOGETHER + 1):
+        each, drawn = some.repeat(_DRAWS), np.empty((len(some), _DRAWS), complex)
+        kinds = (chances[:-1, rows[some], None].cumsum(axis=0) < rng.random(drawn.shape)).sum(axis=0).ravel()
+        for kind, mover in enumerate(movers):
+            own = each[kinds == kind]
+            now, earlier, last = (place.take(own, axis=0) for place in places)
+            animals = steps.tracks.animal[rows[own]]
+            taken = mover.step(
+                Moment(steps.scene, animals, now, earlier, last, effects[kind].take(own, axis=1)), rng
+            )
+            if steps.scene.arena:  # as in a simulation, no step crosses a wall
+                taken[crosses(now, now + taken, steps.scene.arena.walls)] = np.nan
+            drawn.ravel()[kinds == kind] = steps.scene.to_complex(taken)
+        turns = np.where(drawn == 0, np.nan, np.angle(drawn * before[some, None].conj()))
+        ranks[0, some] = _ranks(np.abs(drawn), np.abs(step[some]), rng)
+        ranks[1, some] = _ranks(turns, np.angle(step[some] * before[some].conj()), rng)
     turned = (step != 0) & (before != 0)
-    turns = np.where(drawn == 0, np.nan, np.angle(drawn * before.conj()[:, None]))
-    return {
-        "step": _scored(_ranks(np.abs(drawn), np.abs(step), rng), rows),
-        "turn": _scored(_ranks(turns, np.angle(step * before.conj()), rng)[turned], rows[turned]),
-    }
+    return {"step": _scored(ranks[0], rows), "turn": _scored(ranks[1, turned], rows[turned])}
 
 
 def _ranks(drawn: Array, observed: Array, rng: np.random.Generator) -> Array:

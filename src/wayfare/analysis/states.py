@@ -1,5 +1,6 @@
 """Which state each animal was in, and for how long."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 
@@ -59,6 +60,8 @@ class _Timeline:
             self.own, self.hidden = ~missed, np.ones(len(self.fix), bool)
 
     def states(self, path: Index) -> Index:
+        if not self.resting:
+            return path.astype(np.int64)
         states = np.full(len(self.fix), REST, np.int64)
         states[self.hidden] = path + self.resting
         return states
@@ -86,30 +89,30 @@ def decode(fit: Fit, *, draws: int = 200, seed: int = 0) -> States:
     timeline, animals = _Timeline(steps), len(steps.scene.ids)
     count, animal = len(timeline.names), steps.tracks.animal[timeline.fix]
     best: Index = np.zeros(timeline.hidden.sum(), np.int64)
-    paths = iter([(best, np.ones((1, len(best))))] * draws)
-    chances, spent, bouts = np.zeros(()), [], []
+    paths: Iterable[tuple[Index, Array]] = [(best, np.ones((1, len(best))))]  # observed states have just one
+    chances, spent, changes, first_cell = np.zeros(()), [], [], animal * count
     with threadpool_limits(1):
         if fit.model.hidden_part:
             markov = fit.model.hidden_part.markov(steps)
             best = best_path(markov, markov.pack(fit.centre))
             paths = draw_paths(markov, [markov.pack(draw) for draw in fit.some_draws(draws)], rng)
         for path, chance in paths:
-            states, chances = timeline.states(path), chances + chance / draws
-            spent.append(
-                np.bincount(animal * count + states, minlength=animals * count).reshape(animals, count)
-            )
+            states = timeline.states(path)
+            chances = np.add(chances, chance, out=chances if chances.ndim else None)
+            spent.append(np.bincount(first_cell + states, minlength=animals * count).reshape(animals, count))
             ended = (2 * states[:-1] + (states[1:] != states[:-1]))[timeline.follows[1:]]
-            stays, ends = np.bincount(ended, minlength=2 * count).reshape(count, 2).T
-            bouts.append(steps.scene.interval / rng.beta(ends + 1, stays + 1))
+            changes.append(np.bincount(ended, minlength=2 * count).reshape(count, 2))
+    stays, ends = np.moveaxis(changes, 2, 0)
+    bouts = steps.scene.interval / rng.beta(ends + 1, stays + 1, (draws, count))
 
-    by_state, time = pd.Index(timeline.names, name="state"), np.array(spent)
+    by_state, time = pd.Index(timeline.names, name="state"), np.broadcast_to(spent, (draws, animals, count))
     by_animal = pd.MultiIndex.from_product([steps.scene.ids, by_state], names=["id", "state"])
     shares = time / np.where(time.any(axis=2), time.sum(axis=2), np.nan)[..., None]
     return States(
-        fixes=_joined(steps, timeline, timeline.states(best), timeline.chances(chances)),
+        fixes=_joined(steps, timeline, timeline.states(best), timeline.chances(chances / len(spent))),
         budget=describe(time.sum(axis=1) / time[0].sum()).set_index(by_state),
         budget_by_animal=describe(shares.reshape(draws, -1)).set_index(by_animal),
-        bouts=describe(np.array(bouts)).set_index(by_state).assign(unit=steps.tracks.time_unit),
+        bouts=describe(bouts).set_index(by_state).assign(unit=steps.tracks.time_unit),
     )
 
 

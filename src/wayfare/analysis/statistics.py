@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wayfare.arrays import Array, Index
+from wayfare.compiling import kernel
 from wayfare.models.scene import MOVE, REST, UNKNOWN
 from wayfare.models.steps import Steps
 
@@ -27,7 +29,7 @@ def statistics(steps: Steps) -> dict[str, Statistic]:
     }
 
 
-def _activity(steps: Steps, state: np.ndarray) -> dict[str, Statistic]:
+def _activity(steps: Steps, state: Index) -> dict[str, Statistic]:
     """A bout's mean length is the time in its state over the number of bouts."""
     found = {
         "share_moving": Statistic(
@@ -43,22 +45,34 @@ def _activity(steps: Steps, state: np.ndarray) -> dict[str, Statistic]:
     return found
 
 
-def _shape(steps: Steps, state: np.ndarray) -> dict[str, Statistic]:
+def _shape(steps: Steps, state: Index) -> dict[str, Statistic]:
     tracks, unit, found = steps.tracks, steps.unit(1), {}
     if len(lengths := tracks.distance[state == MOVE]):
         for level, length in zip((10, 50, 90, 99), np.quantile(lengths, [0.1, 0.5, 0.9, 0.99]), strict=True):
             found[f"step_q{level}"] = Statistic(length, f"{level}% quantile of moving steps", unit)
-    turns = steps.turn[np.isfinite(steps.turn)]
-    found["turn_cos"] = Statistic(np.cos(turns).sum() / len(turns), "mean cosine of turns")
-    found["turn_sin"] = Statistic(np.sin(turns).sum() / len(turns), "mean sine of turns, left positive")
-    breaks = np.cumsum(state == UNKNOWN)
-    for lag in (lag for lag in _LAGS if lag < len(state)):
-        offsets = (tracks.xy[lag:] - tracks.xy[:-lag])[breaks[lag:] == breaks[:-lag]]
-        distance = np.sqrt(np.vdot(offsets, offsets) / len(offsets))
+    rows = np.flatnonzero((state == MOVE) & np.roll(state == MOVE, 1))
+    turns = steps.step(rows) * steps.step_before(rows).conj()
+    turn = (turns / (tracks.distance[rows] * tracks.distance[rows - 1])).sum() / np.float64(len(rows))
+    found["turn_cos"] = Statistic(turn.real, "mean cosine of turns")
+    found["turn_sin"] = Statistic(turn.imag, "mean sine of turns, left positive")
+    for lag in _LAGS:
+        distance = np.sqrt(_mean_square(np.ascontiguousarray(tracks.xy), state, lag))
         found[f"displacement[{lag}]"] = Statistic(
             distance, f"root mean square displacement over {lag} steps", unit
         )
     return found
+
+
+@kernel
+def _mean_square(xy: Array, state: Index, lag: int) -> float:
+    """Of the displacement over `lag` known steps in a row."""
+    total, count, unbroken = 0.0, 0.0, 0
+    for i in range(len(state)):
+        unbroken = 0 if state[i] == UNKNOWN else unbroken + 1
+        if unbroken >= lag:
+            total += (xy[i, 0] - xy[i - lag, 0]) ** 2 + (xy[i, 1] - xy[i - lag, 1]) ** 2
+            count += 1
+    return total / count
 
 
 def _zones(steps: Steps) -> dict[str, Statistic]:
@@ -76,8 +90,7 @@ def _zones(steps: Steps) -> dict[str, Statistic]:
 def _spacing(steps: Steps) -> dict[str, Statistic]:
     if not steps.tracks.timed:
         return {}
-    nearest = steps.view.nearest(_MOMENTS)
-    if not len(nearest):
+    if not len(nearest := steps.nearest(_MOMENTS)):
         return {}
     return {
         "nearest_neighbour": Statistic(

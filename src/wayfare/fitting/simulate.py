@@ -101,7 +101,9 @@ class Replicas:
         fit, scene, tracks = self.fit, self.steps.scene, self.steps.tracks
         values = Values({}, _draw(fit, scene.ids, rng), rng)
         path, _ = run(self._timetable, _rules(fit.model, self._timetable, values, fit.steps.scale), True, rng)
-        return replace(tracks, xy=path.take(self._row, axis=0), interval=tracks.interval or scene.interval)
+        made = replace(tracks, xy=path.take(self._row, axis=0), interval=tracks.interval or scene.interval)
+        vars(made)["schedule"] = tracks.schedule  # the times are the same
+        return made
 
 
 def rules_at(model: Model, steps: Steps, values: Mapping[str, Any], rng: np.random.Generator) -> Rules:

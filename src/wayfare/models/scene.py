@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 import shapely
-from scipy.spatial import KDTree
 
 from wayfare.arrays import Array, Complex, Index, Mask, run_bounds, run_starts
 from wayfare.errors import InputError, unknown
@@ -67,7 +66,9 @@ class Scene:
         return -1j if self.y_down else 1j
 
     def to_complex(self, xy: Array) -> Complex:
-        return xy[:, 0] + self.up * xy[:, 1]
+        """It may share the points' memory."""
+        z = np.ascontiguousarray(xy, float).view(complex)[:, 0]
+        return z.conj() if self.y_down else z
 
     def to_plane(self, z: Complex) -> Array:
         return np.column_stack([z.real, z.imag * self.up.imag])
@@ -144,13 +145,6 @@ class View:
         """The rows present, by tick; and where each tick starts."""
         rows = self.present[np.argsort(self.tick[self.present], kind="stable")]
         return rows, run_bounds(self.tick[rows])
-
-    def nearest(self, moments: int) -> Array:
-        """Each animal's straight distance to the nearest other, at about this many moments."""
-        rows, bounds = self.moments
-        shared = np.flatnonzero(np.diff(bounds) > 1)
-        crowds = (self.xy[rows[bounds[m] : bounds[m + 1]]] for m in shared[:: max(1, len(shared) // moments)])
-        return np.concatenate([[], *(KDTree(crowd).query(crowd, [2])[0][:, 0] for crowd in crowds)])
 
     def neighbours(self, radius: float, through_walls: bool, hidden: bool) -> Index:
         """How many others in each state, or each hidden one, are within `radius`: shape (states, rows)."""

@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import shapely
+from scipy.spatial import KDTree
 
 from wayfare.arrays import Array, Complex, Index, Mask, run_starts
 from wayfare.errors import InputError
@@ -14,6 +16,7 @@ from wayfare.space.locator import locate
 from wayfare.tracks.tracks import Tracks
 
 NO_REST = -1.0  # a threshold by which every step moves, even one of zero
+_CROWD = 100  # animals, beyond which fewer moments measure their spacing as well
 
 
 class Steps:
@@ -34,11 +37,13 @@ class Steps:
         self.has_zeros = threshold == NO_REST and not tracks.distance[known].all()  # among the moving steps
         if threshold == NO_REST and not tracks.distance[known].any():
             raise InputError("No animal ever moves. Check the x and y columns.")
-        self.state: Index = np.where(known, tracks.distance > threshold, UNKNOWN).astype(np.int8)
+        self.state: Index = np.where(known, (tracks.distance > threshold).view(np.int8), np.int8(UNKNOWN))
 
         new_spot = tracks.inside & (tracks.distance != 0)
-        self.spot: Index = np.maximum(np.cumsum(new_spot) - 1, 0)
-        self.spots: Array = tracks.arena.clamp(tracks.xy[new_spot]) if tracks.arena else tracks.xy[new_spot]
+        self.spot: Index = np.cumsum(new_spot) - new_spot.any()
+        self.spot[: new_spot.argmax()] = 0
+        spots = tracks.xy if new_spot.all() else tracks.xy.take(np.flatnonzero(new_spot), axis=0)
+        self.spots: Array = tracks.arena.clamp(spots) if tracks.arena else spots
         self.scene = Scene(
             ids=tracks.ids,
             interval=self.schedule.interval,
@@ -71,9 +76,10 @@ class Steps:
 
     def step_before(self, rows: Index) -> Complex:
         """Zero unless it moved. It makes the true turn with `step`, even where the map bends."""
-        turn, before = self.turn[rows], np.where(self.state[rows - 1] == MOVE, self.step(rows - 1), 0)
+        before = np.where(self.state[rows - 1] == MOVE, self.step(rows - 1), 0)
         if self.tracks.projection is None:
             return before
+        turn = self.turn[rows]
         return np.where(np.isnan(turn), before, abs(before) * np.exp(1j * (np.angle(self.step(rows)) - turn)))
 
     @cached_property
@@ -128,6 +134,20 @@ class Steps:
             length=np.where(self.state == MOVE, tracks.distance, 0),
         )
 
+    def nearest(self, moments: int) -> Array:
+        """Each animal's straight distance to the nearest other, at about this many moments, or fewer."""
+        if len(self.scene.ids) < 2:
+            return np.empty(0)
+        tick = self.schedule.tick
+        rows = np.flatnonzero((self.state != UNKNOWN) & run_starts(self.tracks.animal, tick))
+        moment = tick[rows] if tick.max() < len(tick) else pd.factorize(tick[rows], sort=True)[0]
+        crowds = np.bincount(moment)
+        shared, chosen = np.flatnonzero(crowds > 1), np.zeros(len(crowds), bool)
+        chosen[shared[:: max(1, len(shared) // moments, crowds[shared].sum() // (_CROWD * moments))]] = True
+        xy, moment = self.position(rows[chosen[moment]]), moment[chosen[moment]]
+        points = np.column_stack([xy, self.scene.floor.length * moment])  # too far apart to be nearest
+        return KDTree(points, balanced_tree=False).query(points, [2])[0][:, 0]
+
     def like(self, tracks: Tracks) -> "Steps":
         """Other tracks' steps, classed in the same way and in the same space."""
         other = Steps(tracks, self.threshold, self.scene.states, self.scene.kinds)
@@ -162,6 +182,6 @@ class Steps:
 
 
 def _box_round(xy: Array) -> shapely.Polygon:
-    low, high = xy.min(axis=0), xy.max(axis=0)
+    low, high = np.transpose([(axis.min(), axis.max()) for axis in xy.T])  # far quicker than min(axis=0)
     margin = 0.01 * (high - low).max() or 1.0
     return shapely.box(*(low - margin), *(high + margin))

@@ -39,7 +39,7 @@ class Values:
         self, name: str, low: float = -math.inf, high: float = math.inf, default: float | None = None
     ) -> float:
         value = self[name] if name in self or default is None else default
-        if not isinstance(value, Real | float) or not (low <= float(value) <= high and math.isfinite(value)):
+        if not isinstance(value, (float, Real)) or not (low <= float(value) <= high and math.isfinite(value)):
             raise InputError(f"{name} must be a number from {low:g} to {high:g}; got {value!r}.")
         return float(value)
 
@@ -74,9 +74,13 @@ class Values:
         if any(scalar.name in self._given for scalar in field.hyper):  # fitted ones belong to another prior
             for name in {field.name, *field.members} - self._given.keys():
                 self._known.pop(name, None)
-        drawn = np.zeros(field.size)
+        drawn, whole = (
+            np.zeros(field.size),
+            all(name in self._known for name in field.members or [field.name]),
+        )
         if self.has_any([scalar.name for scalar in field.hyper]):
-            drawn = field.draw([self.number(s.name, s.low, s.high) for s in field.hyper], self._rng)
+            hyper = [self.number(s.name, s.low, s.high) for s in field.hyper]
+            drawn = drawn if whole else field.draw(hyper, self._rng)
         if field.members:
             return np.array(
                 [self.number(name, default=value) for name, value in zip(field.members, drawn, strict=True)]

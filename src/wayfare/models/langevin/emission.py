@@ -9,7 +9,9 @@ from scipy import sparse
 from wayfare.arrays import Array
 from wayfare.inference.likelihood import Likelihood
 from wayfare.inference.parameters import Field, Funnel, Scalar
-from wayfare.models.langevin.likelihood import DECAY, DOF, PHI, PUSH, Compressed, PerStep
+from wayfare.models.langevin.compressed import Compressed
+from wayfare.models.langevin.information import information
+from wayfare.models.langevin.likelihood import DECAY, DOF, PHI, PUSH, PerStep
 from wayfare.models.state import Emission
 
 
@@ -72,7 +74,8 @@ class _Mapped(Likelihood):
 
     def information(self, x: Array) -> sparse.sparray:
         jacobian = self.to_core.jacobian(x)
-        return jacobian.T @ self.core.information(self.to_core(x)) @ jacobian
+        steps = self.core.steps if isinstance(self.core, Compressed) else self.core
+        return jacobian.T @ information(steps, self.to_core(x)) @ jacobian
 
 
 @dataclass

@@ -8,10 +8,10 @@ from scipy import sparse
 from wayfare.arrays import Array, Index, distinct_rows
 from wayfare.compiling import kernel
 from wayfare.inference.design import multiplier
+from wayfare.models.langevin.gram import Columns
 from wayfare.models.langevin.kernels import persistence
 from wayfare.models.terms.regression import Regressors
 
-Columns = tuple[Array, Index | None, Index]  # of a design: values, pieces, and the columns of each piece
 _persistence = getattr(persistence, "py_func", persistence)  # for arrays, NumPy is quicker
 
 

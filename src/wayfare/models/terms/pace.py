@@ -10,7 +10,7 @@ from wayfare.compiling import inline, kernel
 from wayfare.errors import InputError, require_positive
 from wayfare.models.scene import UNKNOWN, View
 from wayfare.models.steps import Steps
-from wayfare.models.terms.measured import Measured
+from wayfare.models.terms.curved import Measured
 from wayfare.models.terms.term import PACE, Covariate, Sense
 
 _LOWEST, _HIGHEST, _PER_UNIT = -5, 3, 3  # of the logarithm

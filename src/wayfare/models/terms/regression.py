@@ -152,12 +152,12 @@ class Predictor:
         )
         return cls([(term, coefficients) for term, coefficients in found if coefficients.any()], len(names))
 
-    def __call__(self, now: View) -> Array:
-        total = np.zeros((self._regressions, len(now)))
+    def __call__(self, now: View, rows: Index | slice = slice(None)) -> Array:
+        total = np.zeros((self._regressions, len(now.animal[rows])))
         for i, (term, coefficients) in enumerate(self.active):
             covariate = term.on(now)
-            known = covariate.level >= 0
-            effects = covariate.effects(coefficients, covariate.level[known])
+            known = (level := covariate.level[rows]) >= 0
+            effects = covariate.effects(coefficients, level[known])
             self._totals[i] += effects.sum(axis=1, keepdims=True)
             self._counts[i] += effects.shape[1]
             if known.all():

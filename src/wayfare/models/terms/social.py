@@ -51,7 +51,7 @@ class _Within(Social, abstract=True):
 
 def _usual_radius(steps: Steps) -> float:
     """Twice the median distance to the nearest other animal, over some 200 moments."""
-    nearest = steps.view.nearest(200)
+    nearest = steps.nearest(200)
     return 2 * float(np.median(nearest[nearest > 0])) if nearest.any() else steps.scale
 
 

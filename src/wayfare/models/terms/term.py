@@ -40,9 +40,11 @@ class Covariate(NamedTuple):
 
     def effects(self, coefficients: Array, levels: Index | slice = slice(None)) -> Array:
         """These levels' effects under each row of coefficients."""
+        if not isinstance(levels, slice) and len(levels) > len(self.values):
+            return self.effects(coefficients).take(levels, axis=1)
         if self.columns is None:
             return coefficients @ self.values[levels].T
-        return (self.values[levels] * coefficients[:, self.columns[levels]]).sum(axis=2)
+        return np.einsum("lk,rlk->rl", self.values[levels], coefficients[:, self.columns[levels]])
 
 
 # What a term reads. A simulation works out the first two beforehand, and asks for the last at every tick.
