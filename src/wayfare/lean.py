@@ -6,9 +6,13 @@ It need not count references to them, which is most of the cost, to run and to c
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from wayfare.compiling import inline, kernel
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+# A helper is compiled anew for each literal and each width of integer that it is given, unless made `whole`.
+whole: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 def _with(compiled: Any, **options: bool) -> Any:

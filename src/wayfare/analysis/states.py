@@ -102,7 +102,7 @@ def decode(fit: Fit, *, draws: int = 200, seed: int = 0) -> States:
             spent.append(np.bincount(first_cell + states, minlength=animals * count).reshape(animals, count))
             ended = (2 * states[:-1] + (states[1:] != states[:-1]))[timeline.follows[1:]]
             changes.append(np.bincount(ended, minlength=2 * count).reshape(count, 2))
-    stays, ends = np.moveaxis(changes, 2, 0)
+    stays, ends = np.transpose(changes, (2, 0, 1))
     bouts = steps.scene.interval / rng.beta(ends + 1, stays + 1, (draws, count))
 
     by_state, time = pd.Index(timeline.names, name="state"), np.broadcast_to(spent, (draws, animals, count))

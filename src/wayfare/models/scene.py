@@ -15,7 +15,7 @@ from wayfare.space.arena import Arena
 from wayfare.space.basis import Splines
 from wayfare.space.locator import EVERYWHERE, Locator, locate
 from wayfare.space.neighbours import count_neighbours
-from wayfare.space.paths import OPEN, Obstacles
+from wayfare.space.paths import OPEN, Routes
 from wayfare.space.zones import Zones
 
 UNKNOWN, REST, MOVE = -1, 0, 1
@@ -44,7 +44,7 @@ class Scene:
             self._splines[spacing] = Splines(self.floor, spacing)
         return self._splines[spacing]
 
-    def obstacles(self, through_walls: bool = False) -> Obstacles:
+    def obstacles(self, through_walls: bool = False) -> Routes:
         return OPEN if self.arena is None or through_walls else self.arena.routes
 
     def animal(self, name: str) -> int:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -9,8 +10,16 @@ import shapely
 from wayfare.arrays import Array
 from wayfare.errors import InputError
 from wayfare.space.outline import Outline, clamp, depth_within
-from wayfare.space.paths import OPEN, Corners, Obstacles
+from wayfare.space.paths import OPEN, Corners, Routes
 from wayfare.space.polygons import Shapes, edges_of, read_polygons
+
+
+class Obstacles(NamedTuple):
+    """`Routes` without its grids."""
+
+    walls: Array
+    corners: Array
+    between: Array
 
 
 @dataclass(frozen=True)
@@ -67,7 +76,7 @@ class Arena:
         return depths[0], (depths[1:] / depths[0]).T
 
     @cached_property
-    def routes(self) -> Obstacles:
+    def routes(self) -> Routes:
         """The walls that can stand between two points, and the corners that paths bend round."""
         middles = shapely.points((self.edges[:, :2] + self.edges[:, 2:]) / 2)
         inner = self.edges[shapely.distance(self.polygon.convex_hull.exterior, middles) > 1e-7 * self.extent]
@@ -81,10 +90,9 @@ class Arena:
             if (x1 - x0) * heading[x1, y1][1] < (y1 - y0) * heading[x1, y1][0]
         ]
         walls = Outline.of(inner, self.polygon)
-        return Obstacles(walls, Corners.among(walls, np.array(right_turns).reshape(-1, 2)))
+        return Routes(walls, Corners.among(walls, np.array(right_turns).reshape(-1, 2)))
 
     @property
-    def obstacles(self) -> tuple[Array, Array, Array]:
-        """`routes` without its grid: the walls, the corners, and the path lengths between those."""
+    def obstacles(self) -> Obstacles:
         walls, corners = self.routes
-        return walls.edges, corners.xy, corners.between
+        return Obstacles(walls.edges, corners.xy, corners.between)

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfare.arrays import Array, Index
-from wayfare.lean import lean, lean_kernel
+from wayfare.lean import lean, lean_kernel, whole
 from wayfare.space.outline import Outline, clearance
 from wayfare.space.paths import Corners, path_length
 
 _X, _Y, _CLEAR = range(3)
-_ROW, _KIND, _CELL, _UNSORTED, _CLOSE = range(5)
+_ROW, _KIND, _CELL, _UNSORTED = range(4)
+_BATCH = 2048
 
 
 class Room(NamedTuple):
@@ -18,6 +19,7 @@ class Room(NamedTuple):
 
     numbers: Array
     indices: Index
+    pairs: Index
     ends: Index  # of each cell's points
     tally: Index
     legs: Array
@@ -26,7 +28,8 @@ class Room(NamedTuple):
     def of(cls, crowd: int, kinds: int, corners: Corners) -> "Room":
         return cls(
             np.empty((3, crowd)),
-            np.empty((5, crowd + 1), np.uint32),
+            np.empty((4, crowd), np.uint32),
+            np.empty((_BATCH + crowd, 2), np.uint32),
             np.empty((int(2 * np.sqrt(crowd)) + 4) ** 2, np.uint32),
             np.empty((crowd, kinds), np.int32),
             np.empty(len(corners.xy)),
@@ -76,32 +79,39 @@ def count_moment(
     counts: Index,
 ) -> None:
     """For each of n rows from `first`, count the others of each kind into its column of `counts`."""
-    numbers, indices, ends, tally, legs = room
+    numbers, indices, pairs, ends, tally, legs = room
     ny = _sort(xy, kind, rows, first, n, radius, room) if n else 0
     for slot in range(n):
         numbers[_CLEAR, slot] = clearance(walls, numbers[_X, slot], numbers[_Y, slot])
         for j in range(len(counts)):
             tally[slot, j] = 0
-    for slot in range(n):  # each pair is met once, from the point that comes first
-        x, y, c, found = numbers[_X, slot], numbers[_Y, slot], indices[_CELL, slot], np.uint64(0)
-        for side in range(2):
-            start = ends[c + ny - 1] if side else np.uint32(slot + 1)
-            for other in range(start, ends[c + ny + 2] if side else ends[c + 2]):
-                indices[_CLOSE, found] = other
-                found += np.uint64((numbers[_X, other] - x) ** 2 + (numbers[_Y, other] - y) ** 2 <= radius**2)
-        for f in range(found):
-            other = indices[_CLOSE, f]
-            if numbers[_CLEAR, slot] < radius:
-                qx, qy, clear = (
-                    numbers[_X, other],
-                    numbers[_Y, other],
-                    numbers[_CLEAR, slot] + numbers[_CLEAR, other],
-                )
-                in_doubt = (qx - x) ** 2 + (qy - y) ** 2 > clear * abs(clear)
-                if in_doubt and path_length(x, y, qx, qy, walls, corners, radius, legs) > radius:
-                    continue
-            tally[slot, indices[_KIND, other]] += 1
-            tally[other, indices[_KIND, slot]] += 1
+    slot = whole(0)
+    while slot < n:  # in batches of pairs, by loops without branches
+        found = doubts = np.uint64(0)
+        while slot < n and found < _BATCH:  # each pair is met once, from the point that comes first
+            x, y, c = numbers[_X, slot], numbers[_Y, slot], indices[_CELL, slot]
+            for side in range(2):
+                start = ends[c + ny - 1] if side else np.uint32(slot + 1)
+                for other in range(start, ends[c + ny + 2] if side else ends[c + 2]):
+                    pairs[found, 0], pairs[found, 1] = slot, other
+                    found += np.uint64(
+                        (numbers[_X, other] - x) ** 2 + (numbers[_Y, other] - y) ** 2 <= radius**2
+                    )
+            slot += 1
+        for k in range(found):
+            a, b = pairs[doubts, 0], pairs[doubts, 1] = pairs[k, 0], pairs[k, 1]
+            tally[a, indices[_KIND, b]] += 1
+            tally[b, indices[_KIND, a]] += 1
+            clear = numbers[_CLEAR, a] + numbers[_CLEAR, b]
+            apart = (numbers[_X, a] - numbers[_X, b]) ** 2 + (numbers[_Y, a] - numbers[_Y, b]) ** 2
+            doubts += np.uint64(apart > clear * abs(clear))  # a wall may stand between them
+        for k in range(doubts):
+            a, b = pairs[k, 0], pairs[k, 1]
+            x, y = numbers[_X, a], numbers[_Y, a]
+            if path_length(x, y, numbers[_X, b], numbers[_Y, b], walls, corners, radius, legs) > radius:
+                tally[a, indices[_KIND, b]] -= 1
+                tally[b, indices[_KIND, a]] -= 1
+    for slot in range(n):
         for j in range(len(counts)):
             counts[j, indices[_ROW, slot]] = tally[slot, j]
 

@@ -27,6 +27,8 @@ class Outline(NamedTuple):
     @classmethod
     def of(cls, edges: Array, region: shapely.Geometry) -> "Outline":
         """The grid covers `region`, which says what is inside."""
+        if not len(edges):
+            return NO_WALLS
         low, high = np.reshape(region.bounds, (2, 2))
         count = np.clip(8 * len(edges), 1024, 16384)
         width = max(np.sqrt((high - low).prod() / count), (high - low).max() / count)
@@ -44,7 +46,9 @@ class Outline(NamedTuple):
                 np.uint32
             ),
             np.append(edge, np.arange(len(edges))).astype(np.uint32),
-            *(float(number) for number in (*low, width)),  # type: ignore[arg-type]
+            float(low[0]),
+            float(low[1]),
+            float(width),
             nx,
             ny,
         )

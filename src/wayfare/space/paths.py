@@ -22,7 +22,9 @@ class Corners(NamedTuple):
     @classmethod
     def among(cls, walls: Outline, xy: Array) -> "Corners":
         n, cells = len(xy), walls.nx * walls.ny
-        home = ((xy - [walls.left, walls.bottom]) // walls.width).astype(np.int64) @ [walls.ny, 1]
+        home: Index = ((xy - [walls.left, walls.bottom]) // walls.width).astype(np.int64) @ np.array(
+            [walls.ny, 1]
+        )
         sight = _in_sight(walls, xy, home)
         one, other = sight[home].nonzero()
         clear = (one < other) & ~crosses(xy[one], xy[other], walls)
@@ -53,14 +55,14 @@ def _in_sight(walls: Outline, xy: Array, home: Index) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(pairs[0]), bool), pairs), shape=(nx * ny, n))
 
 
-class Obstacles(NamedTuple):
+class Routes(NamedTuple):
     """What a path must go round."""
 
     walls: Outline
     corners: Corners
 
 
-OPEN = Obstacles(NO_WALLS, Corners(np.empty((0, 2)), np.empty((0, 0)), NO_WALLS.bounds, NO_WALLS.members))
+OPEN = Routes(NO_WALLS, Corners(np.empty((0, 2)), np.empty((0, 0)), NO_WALLS.bounds, NO_WALLS.members))
 
 
 @lean

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfare.arrays import Array, Index
-from wayfare.lean import lean, lean_kernel
+from wayfare.lean import lean, lean_kernel, whole
 from wayfare.models.dice import Dice, noise
 from wayfare.models.langevin.kernels import height_at, persistence, slope_at
 from wayfare.models.part import Moment
@@ -102,7 +102,7 @@ def _drift_steps(
     steps: Array,
     dice: Dice,
 ) -> None:
-    zero = np.int64(0)  # a literal would be compiled for separately
+    zero = whole(0)
     for i in range(len(steps)):
         steps[i, 0], steps[i, 1] = drift_step(
             drift, zero, walls, i, now, before, last_step, effects, zero, dice

@@ -30,7 +30,7 @@ class Effects:
         self.own = np.zeros((len(view.scene.ids), self.regressions))
         self._scheduled: list[tuple[Covariate, Array, Array]] = []
         self.sensed: list[tuple[Term, Array]] = []
-        asked = []
+        asked: list[tuple[Term, Array]] = []
         for term, own in terms.items():
             if term.reads == ANIMAL:
                 self.own += term.sensed(view)[1].effects(own).T

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfare.arrays import Array, Index
-from wayfare.lean import lean
+from wayfare.lean import lean, whole
 from wayfare.models.scene import UNKNOWN, View
 from wayfare.models.simulation.crowd import Crowd, World
 from wayfare.models.terms.pace import pace_level, remembered
@@ -76,13 +76,13 @@ def predict(
         if kind == NEIGHBOURS:
             wanted = length, sources[source, _THROUGH_WALLS], sources[source, _HIDDEN]
             if wanted[0] != counted[0] or wanted[1] != counted[1] or wanted[2] != counted[2]:
-                n = np.int64(0)
+                n = whole(0)
                 for row in range(first, last):
                     i = present[n] = who[row]
                     n += crowd.state[i] != UNKNOWN
                     group[i] = crowd.kind[i] if wanted[2] else crowd.state[i]
                     group[i] += len(counts) * (group[i] < 0)
-                count_moment(now, group, present, n - n, n, length, walls, world.corners, room, counts)
+                count_moment(now, group, present, whole(0), n, length, walls, world.corners, room, counts)
                 counted = wanted
             for row in range(first, last):
                 level[who[row]] = counts[which, who[row]] if crowd.state[who[row]] != UNKNOWN else 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfare.arrays import Array, Index
-from wayfare.lean import lean, lean_kernel
+from wayfare.lean import lean, lean_kernel, whole
 from wayfare.models.dice import Dice, noise, uniform
 from wayfare.models.langevin.drift import Drift, drift_step
 from wayfare.models.scene import MOVE
@@ -73,7 +73,7 @@ def _draw(
     asked = 0
     for k in range(waiting):
         i = movers.queue[0, k]
-        code = np.int64(crowd.next_code[i])
+        code = whole(crowd.next_code[i])
         if movers.zero_chance[code] and uniform(dice) < movers.zero_chance[code]:
             crowd.step[i, 0] = crowd.step[i, 1] = 0.0
         elif movers.how[code] == DRIFTS:
@@ -118,7 +118,7 @@ def _keep_clear(crowd: Crowd, walls: Outline, queue: Index, waiting: int, halve:
 @lean
 def _enter(crowd: Crowd, stretch: Stretch, row: int, path: Array, codes: Index) -> None:
     """Start any burst, record the position and the step that led to it, and start the predictors."""
-    i, burst = np.int64(stretch.animal[row]), stretch.entry[row]
+    i, burst = whole(stretch.animal[row]), stretch.entry[row]
     if burst >= 0:
         place(crowd, i, stretch.starts[burst, 0], stretch.starts[burst, 1], stretch.starts[burst, 2])
     path[row, 0], path[row, 1] = (crowd.xy[i, 0], crowd.xy[i, 1]) if crowd.inside[i] else (np.nan, np.nan)
@@ -158,9 +158,9 @@ def run_ticks(
             ask(first, last, 0)
             if unanswered[0]:
                 return
-        waiting = np.int64(0)
+        waiting = whole(0)
         for row in range(first, last):
-            i = np.int64(stretch.animal[row])
+            i = whole(stretch.animal[row])
             code = crowd.next_code[i] = decide(crowd, world, i, room.legs, dice)
             crowd.step[i, 0], crowd.step[i, 1], movers.queue[0, waiting] = 0.0, 0.0, i
             if code >= 0 and movers.how[code] != STILL:
@@ -176,4 +176,4 @@ def run_ticks(
             if not waiting:
                 break
         for row in range(first, last):
-            move(crowd, world, np.int64(stretch.animal[row]), dice)
+            move(crowd, world, whole(stretch.animal[row]), dice)
