@@ -9,6 +9,7 @@ from helpers import FALSE_ALARM, assert_gradient, assert_recovers, fit, pack, po
 from scipy import stats
 
 import wayfare as wf
+from wayfare.space.habitat import sample_raster
 
 RATES = {"rest->move[intercept]": -0.5, "move->rest[intercept]": -0.5}
 
@@ -44,6 +45,18 @@ def test_features_and_rasters_in_degrees_meet_fixes_across_the_dateline(tmp_path
     )
     np.testing.assert_array_equal(measure(wf.Raster("sea", path), tracks), [1, 2, np.nan, np.nan])
     assert measure(wf.DistanceTo("buoy", shapely.Point(180, 0)), tracks)[3] == pytest.approx(55_660, rel=1e-3)
+
+
+def test_a_raster_is_read_across_tiles_and_again_once_it_changes(tmp_path):
+    rng = np.random.default_rng(0)
+    xy = rng.uniform(-50, 750, (2000, 2))
+    column, row = np.floor(xy[:, 0]).astype(int), np.floor(300 - xy[:, 1]).astype(int)
+    for width in (700, 520):
+        path = write_raster(tmp_path / "map.tif", cells := rng.random((300, width)), 0, 300, 1)
+        on_map = (row >= 0) & (row < 300) & (column >= 0) & (column < width)
+        expected = np.where(on_map, cells[row % 300, column % width], np.nan)
+        np.testing.assert_allclose(sample_raster(str(path), xy, None), expected, rtol=1e-6)
+    assert np.isnan(sample_raster(str(path), xy[~on_map], None)).all()
 
 
 def test_a_fit_keeps_a_rasters_values_and_a_features_shape(tmp_path):

@@ -13,6 +13,7 @@ range, the small tuned animal's cost for each further animal.
 
 import tempfile
 import timeit
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +28,8 @@ from benchmarks.width.shapes import SHAPES, SIZES
 _HEAD = "| Shape | Size | Fixes | Job | CPU s | Peak MB | Need, s | Gap |\n" + "|---" * 8 + "|"
 _SAMPLING_SECONDS = 10
 _TOO_SHORT = 0.05  # seconds, below which a gap is noise
-_QUICK_JOBS = ["read", "mode", "summary", "save", "load", "simulate", "check"]
+_QUICK_SHAPES = ["walk-long", "hmm-bursts", "colony-maze"]
+_QUICK_JOBS = ["read", "mode", "summary", "save", "load", "simulate", "check", "decode"]
 
 
 class Row(NamedTuple):
@@ -77,7 +79,7 @@ def _measure(name, size, wanted, shrink=1):
             return Row(name, size, job, len(case.tracks), len(case.tracks.ids), parameters, *measured)
 
         for job, (ready, run) in jobs.python().items():
-            if wanted(job):
+            if wanted(name, size, job):
                 getattr(jobs, ready)
                 try:
                     result, *measured = meter.call(run)
@@ -87,7 +89,7 @@ def _measure(name, size, wanted, shrink=1):
                 sampled = job.startswith("fit")
                 yield row(job, *measured, not sampled or result.converged, fit=result if sampled else None)
         for job, arguments in jobs.commands().items():
-            if wanted(f"wayfare:{job}"):
+            if wanted(name, size, f"wayfare:{job}"):
                 yield row(f"wayfare:{job}", *meter.command(job, *arguments()))
 
 
@@ -99,33 +101,42 @@ def _need(row, small, usual, per_parameter):
     return need + per_parameter * max(row.parameters - usual.parameters, 0)
 
 
+def _rows(shapes, sizes, wanted, shrink):
+    """Each family's tuned shape comes first, at the two sizes that set the others' needs."""
+    rng, tuned = np.random.default_rng(0), {}
+    per_parameter = min(timeit.repeat(lambda: np.sort(rng.standard_normal((10, 2000))), number=1))
+    for family in dict.fromkeys(SHAPES[name].family for name in shapes):
+        # A first pass loads modules and kernels.
+        list(
+            _measure(family, "small", lambda *job: wanted(*job) and not job[2].startswith(("fit", "wayfare")))
+        )
+        for size in ("small", "usual"):
+            for row in _measure(family, size, wanted):
+                tuned.setdefault((family, row.job), []).append(row)
+                yield row
+        for name, size in product(shapes, sizes):
+            if SHAPES[name].family == family and (name != family or size == "tenfold"):
+                for row in _measure(name, size, wanted, shrink):
+                    yield row._replace(need=_need(row, *tuned[family, row.job], per_parameter))
+
+
 def main(quick=False, names=(), every=False):
     shapes, sizes = ([name for name in known if name in names] for known in (SHAPES, SIZES))
-    jobs = set(names) - {*shapes, *sizes}
+    jobs, rows = set(names) - {*shapes, *sizes}, []
     if quick:
-        shapes, jobs = shapes or ["walk-long", "hmm-bursts", "colony-maze"], jobs or {*_QUICK_JOBS}
-        sizes = sizes or ["usual"]
-    shapes, rng, rows = shapes or list(SHAPES), np.random.default_rng(0), {}
-    per_parameter = min(timeit.repeat(lambda: np.sort(rng.standard_normal((10, 2000))), number=1))
+        shapes, sizes, jobs = shapes or _QUICK_SHAPES, sizes or ["usual"], jobs or _QUICK_JOBS
+
+    def wanted(name, size, job):
+        return job in jobs if jobs else every or _is_routine(name, size, job)
+
     print(_HEAD, flush=True)
-    for family in dict.fromkeys(SHAPES[name].family for name in shapes):
-        plan = [(family, "small"), (family, "usual")]
-        plan += [(name, size) for name in shapes if SHAPES[name].family == family for size in sizes or SIZES]
-        for name, size in dict.fromkeys(plan):
-
-            def wanted(job, name=name, size=size):
-                return job in jobs if jobs else every or _is_routine(name, size, job)
-
-            with threadpool_limits(1):
-                if (name, size) == plan[0]:  # imports and kernels load here
-                    list(_measure(name, size, lambda job: wanted(job) and ":" not in job and job != "fit"))
-                for row in _measure(name, size, wanted, 5 if quick and name == "walk-long" else 1):
-                    if (name, size) not in plan[:2]:
-                        tuned = (rows[*own, row.job] for own in plan[:2])
-                        row = row._replace(need=_need(row, *tuned, per_parameter))
-                    rows[name, size, row.job] = row
-                    print(row, flush=True)
-    ranked = sorted((row for row in rows.values() if row.need > 0), key=lambda row: -row.gap)
-    over = sum(row.gap > 3 for row in ranked)
-    print(f"\n{over} of {len(ranked)} are over 3× their need. The widest gaps:\n")
-    print(_HEAD, *ranked[: max(over, 10)], sep="\n")
+    try:
+        with threadpool_limits(1):
+            for row in _rows(shapes or list(SHAPES), sizes or list(SIZES), wanted, 5 if quick else 1):
+                print(row, flush=True)
+                rows.append(row)
+    finally:  # an interrupted run still ranks what it measured
+        ranked = sorted((row for row in rows if row.need > 0), key=lambda row: -row.gap)
+        over = sum(row.gap > 3 for row in ranked)
+        print(f"\n{over} of {len(ranked)} are over 3× their need. The widest gaps:\n")
+        print(_HEAD, *ranked[: max(over, 10)], sep="\n")

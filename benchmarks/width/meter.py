@@ -1,5 +1,6 @@
 """The CPU seconds and peak memory of a call or a command. Memory is measured on Linux alone."""
 
+import ctypes
 import gc
 import resource
 import subprocess
@@ -31,7 +32,8 @@ def _status():
 def call(job):
     """Its result, its seconds, and the most that it added to the process's memory."""
     gc.collect()
-    with suppress(OSError):
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)  # or memory that was freed earlier would hide what it takes
         Path("/proc/self/clear_refs").write_text("5")
     before = _megabytes(_status(), "VmRSS")
     result, seconds = timed(job)

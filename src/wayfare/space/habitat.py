@@ -1,14 +1,19 @@
 """Maps that give a number at each place: distances to features, and rasters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
 
-from wayfare.arrays import Array
+from wayfare.arrays import Array, run_bounds
 from wayfare.errors import InputError
+
+_TILE = 256  # cells along a side
 
 
 @lru_cache(maxsize=8)
@@ -33,31 +38,60 @@ def sample_raster(path: str, xy: Array, projection: str | None) -> Array:
 
     Without a `projection`, the points are in the raster's own coordinates.
     """
-    try:
-        import rasterio
-        from rasterio import warp
-    except ImportError:
-        raise InputError("Reading a raster needs rasterio. Install wayfare with its raster extra.") from None
     if not Path(path).is_file():
         raise InputError(f"Cannot read the raster {path}: there is no such file.")
+    found = Path(path).stat()
+    return _raster(path, projection, found.st_ino, found.st_mtime_ns, found.st_size)(xy)
+
+
+@lru_cache(maxsize=8)
+def _raster(path: str, projection: str | None, *version: int) -> Callable[[Array], Array]:
+    """It reads tiles as they are needed and keeps the latest, since a simulation asks at every tick."""
+    with _opened(path) as raster:
+        to_cells, crs, left, size = ~raster.transform, raster.crs, raster.bounds.left, raster.shape
+    if projection:
+        import pyproj
+
+        try:
+            to_map = pyproj.Transformer.from_crs(projection, crs.to_wkt() if crs else 4326, always_xy=True)
+        except pyproj.exceptions.ProjError as error:
+            raise InputError(f"Cannot place the fixes on the raster {path}: {error}") from error
+
+    @lru_cache(maxsize=64)
+    def tile(top: int, first: int) -> Array:
+        with _opened(path) as raster:
+            window = (top, min(top + _TILE, size[0])), (first, min(first + _TILE, size[1]))
+            cells = raster.read(1, window=window, masked=True)
+            return cells.astype(float).filled(np.nan) * raster.scales[0] + raster.offsets[0]
+
+    def sample(xy: Array) -> Array:
+        x, y = xy.T
+        with np.errstate(invalid="ignore"):  # a point that the map's projection lacks is infinite
+            if projection:
+                x, y = np.array(to_map.transform(x.tolist(), y.tolist()))
+                x = left + (x - left) % 360 if not crs or crs.is_geographic else x
+            column, row = np.floor(to_cells @ (x, y))
+        values = np.full(len(xy), np.nan)
+        on_map = np.flatnonzero((column >= 0) & (column < size[1]) & (row >= 0) & (row < size[0]))
+        row, column = row[on_map].astype(int), column[on_map].astype(int)
+        order = np.argsort(tiles := row // _TILE * size[1] + column // _TILE, kind="stable")
+        for start, stop in pairwise(run_bounds(tiles[order])):
+            own = order[start:stop]
+            cells = tile(*(int(axis[own[0]]) // _TILE * _TILE for axis in (row, column)))
+            values[on_map[own]] = cells[row[own] % _TILE, column[own] % _TILE]
+        return values
+
+    return sample
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[Any]:
+    try:
+        import rasterio
+    except ImportError:
+        raise InputError("Reading a raster needs rasterio. Install wayfare with its raster extra.") from None
     try:
         with rasterio.open(Path(path)) as raster:
-            x, y = xy.T
-            if projection:
-                x, y = np.array(warp.transform(projection, raster.crs or "EPSG:4326", x, y))
-                if not raster.crs or raster.crs.is_geographic:
-                    x = raster.bounds.left + (x - raster.bounds.left) % 360
-            column, row = np.floor(~raster.transform @ (x, y))
-            on_map = (column >= 0) & (column < raster.width) & (row >= 0) & (row < raster.height)
-            values, row, column = (
-                np.full(len(xy), np.nan),
-                row[on_map].astype(int),
-                column[on_map].astype(int),
-            )
-            if on_map.any():
-                window = (row.min(), row.max() + 1), (column.min(), column.max() + 1)
-                cells = raster.read(1, window=window, masked=True)[row - row.min(), column - column.min()]
-                values[on_map] = cells.astype(float).filled(np.nan) * raster.scales[0] + raster.offsets[0]
+            yield raster
     except rasterio.errors.RasterioError as error:
         raise InputError(f"Cannot read the raster {path}: {error}") from error
-    return values
