@@ -74,7 +74,7 @@ def kernels(fixes):
     columns = dict(zip("abcd", np.random.default_rng(0).normal(size=(4, len(ants))), strict=True))
     probit = wf.Transitions([wf.Column(name) for name in columns])
     yield gradient("Probit gradient, per row", probit, replace(ants, columns=columns), "rest", 6, 1, 1)
-    # Six features, read twice; two forward chances, written and read; one ratio of densities, and one rescaling.
+    # Six features, read twice; two forward chances, written and read; a ratio of densities; a rescaling.
     yield gradient("Two-state forward-backward gradient, per step", hmm.model, hmm.tracks, "", 16, 1, 0, 0, 1)
 
     kalman, taus = Fixes(walk.time, walk.xy, np.ones(len(walk))).filter, np.linspace(5, 20, _SETS)

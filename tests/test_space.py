@@ -78,7 +78,7 @@ def test_look_ups_among_many_walls_match_a_search_of_them_all(seed):
             crosses(anywhere, ends, arena.walls), shapely.intersects(floor.boundary, lines)
         )
 
-    points, corners = points_in(floor, 40, seed), arena.routes.corners.xy
+    points, corners = arena.clamp(points_in(floor, 40, seed)), arena.routes.corners.xy
     nodes, n = np.vstack([points, corners]), len(points)
     one, other = np.triu_indices(len(nodes), 1)
     shapely.prepare(walls := floor.boundary)

@@ -129,6 +129,23 @@ def test_a_walk_that_meets_walls_is_drawn_again():
     assert np.nanmin(tracks.distance) > 0
 
 
+def test_a_covariate_that_is_always_missing_has_no_effect():
+    values, model = {"sigma": 1, "sigma[column:heat]": 3}, wf.Walk(terms={"sigma": [wf.Column("heat")]})
+    missing, zero = (wf.simulate(model, values, steps=20, columns={"heat": x}, seed=0) for x in (np.nan, 0))
+    np.testing.assert_array_equal(missing.xy, zero.xy)
+
+
+def test_steps_that_overflow_stay_within_walls():
+    model = wf.Switching(
+        states={"rest": wf.Rest(), "move": wf.Langevin()}, transitions=[wf.Neighbours("move", radius=5)]
+    )
+    values = {"beta": 1, "motility": 1, "dof": 0.004, "rest->move[neighbours:move]": 0.1}
+    values |= {"rest->move[intercept]": 0, "move->rest[intercept]": 0}
+    walled = wf.simulate(model, values, steps=100, arena=colony.NEST, seed=0)
+    assert shapely.contains_xy(colony.NEST, walled.xy).all()
+    assert not np.isfinite(wf.simulate(model, values, steps=100, seed=0).xy).all()
+
+
 def test_a_timetable_has_rows_only_while_animals_are_tracked(small, small_fit):
     kept = np.random.default_rng(0).random(len(small)) < 0.6
     time = small.time + 100 * (small.animal // 4)

@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import replace
 from functools import cached_property, partial
 
 import shapely
@@ -19,8 +20,13 @@ class Jobs:
     def __init__(self, case, folder, seconds):
         self.case, self.folder, self.seconds = case, folder, seconds
 
+    def _afresh(self):
+        """The tracks, without what other jobs have worked out from them."""
+        arena = self.tracks.arena
+        return replace(self.tracks, arena=arena and replace(arena))
+
     def _fit(self, model, **options):
-        return wf.fit(model, self.tracks, seed=0, workers=1, progress=False, **options)
+        return wf.fit(model, self._afresh(), seed=0, workers=1, progress=False, **options)
 
     @cached_property
     def space(self):
@@ -54,8 +60,8 @@ class Jobs:
         jobs = {
             "write": ("space", lambda: self.file),
             "read": ("file", lambda: self.tracks),
-            "inspect": ("tracks", lambda: wf.inspect(self.tracks)),
-            "priors": ("tracks", lambda: wf.priors(case.model, self.tracks)),
+            "inspect": ("tracks", lambda: wf.inspect(self._afresh())),
+            "priors": ("tracks", lambda: wf.priors(case.model, self._afresh())),
             "mode": ("tracks", lambda: self.fit),
             "fit": ("tracks", partial(self._fit, case.model, max_seconds=self.seconds)),
         }
@@ -73,7 +79,7 @@ class Jobs:
             "report": ("fit", lambda: wf.write_report(self.fit, self.folder / "fit.html", **checked)),
         }
         if case.preset in WALKS:
-            return jobs | {"range": ("tracks", lambda: wf.home_ranges(self.tracks, **quiet))}
+            return jobs | {"range": ("tracks", lambda: wf.home_ranges(self._afresh(), **quiet))}
         return jobs | {
             "decode": ("fit", lambda: wf.decode(self.fit)),
             "curves": ("fit", lambda: wf.transition_curves(self.fit)),

@@ -74,9 +74,9 @@ class Walk(Striding):
         return super().blocks(steps)
 
     def parameters(self, steps: Steps, rows: Index) -> list[Scalar]:
-        xy, unit = steps.tracks.xy[rows], steps.unit(1)
-        middle = xy.mean(axis=0)
-        spread = float(np.sqrt(np.mean((xy - middle) ** 2))) or steps.scale
+        axes, unit = [axis.take(rows) for axis in steps.tracks.xy.T], steps.unit(1)
+        middle = [axis.mean() for axis in axes]
+        spread = float(np.sqrt(np.mean([axis.var() for axis in axes]))) or steps.scale
         reach = 10 * (spread + steps.scale)
         scalars = [
             Scalar(name, Normal(at, reach), at, unit) for name, at in zip(_CENTRE, middle, strict=True)
@@ -107,10 +107,8 @@ class Walk(Striding):
         if "gamma" in self.links:
             vectors.append(steps.step_before(rows))
         if "centre_x" in self.links:
-            place = scene.to_complex(steps.tracks.xy[rows if self._independent else rows - 1])
-            origin = np.full(
-                len(scene.ids), place[0]
-            )  # near each animal, or its sums would lose their digits
+            place = scene.to_complex(steps.tracks.xy.take(rows if self._independent else rows - 1, axis=0))
+            origin = np.full(len(scene.ids), place[0])  # near each animal, or its sums would lose digits
             origin[animal] = place
             vectors += [place - origin[animal], np.ones(len(rows), complex)]
         pairs = list(combinations_with_replacement(range(len(vectors)), 2))

@@ -37,6 +37,12 @@ class Room(NamedTuple):
 
 
 @lean
+def _bin(offset: float, width: float) -> int:
+    """Zero for a position that has overflowed."""
+    return int(offset / width) if offset / width > 0 else 0
+
+
+@lean
 def _sort(xy: Array, kind: Index, rows: Index, first: int, n: int, radius: float, room: Room) -> int:
     """Into square cells no narrower than the radius, with a row and a column to spare. Gives their rows."""
     numbers, indices, ends = room.numbers, room.indices, room.ends
@@ -47,12 +53,12 @@ def _sort(xy: Array, kind: Index, rows: Index, first: int, n: int, radius: float
         bottom, top = y if y < bottom else bottom, y if y > top else top
     width = (right - left if right - left > top - bottom else top - bottom) / (int(2 * np.sqrt(n)) + 1)
     width = (width if width > radius else radius) * (1 + 1e-9)
-    nx, ny = int((right - left) / width) + 2, int((top - bottom) / width) + 2
+    nx, ny = _bin(right - left, width) + 2, _bin(top - bottom, width) + 2
     for c in range(nx * ny + 2):
         ends[c] = 0
     for k in range(n):
         i = rows[first + k]
-        indices[_UNSORTED, k] = int((xy[i, 0] - left) / width) * ny + int((xy[i, 1] - bottom) / width)
+        indices[_UNSORTED, k] = _bin(xy[i, 0] - left, width) * ny + _bin(xy[i, 1] - bottom, width)
         ends[indices[_UNSORTED, k] + 2] += 1
     for c in range(nx * ny):
         ends[c + 2] += ends[c + 1]

@@ -86,8 +86,8 @@ def offset_from(edges: Array, e: int, x: float, y: float) -> tuple[float, float]
 @lean
 def _cuts(edges: Array, e: int, x: float, y: float, dx: float, dy: float) -> bool:
     ax, ay, bx, by = edges[e, 0] - x, edges[e, 1] - y, edges[e, 2] - x, edges[e, 3] - y
-    ends_apart = (dx * ay - dy * ax > 0) != (dx * by - dy * bx > 0)
-    return ends_apart & ((ax * by - ay * bx > 0) != ((ax - dx) * (by - dy) - (ay - dy) * (bx - dx) > 0))
+    side_a, side_b, side = dx * ay - dy * ax, dx * by - dy * bx, ax * by - ay * bx
+    return ((side_a > 0) != (side_b > 0)) & ((side > 0) != (side > side_b - side_a))
 
 
 @lean_call
@@ -121,6 +121,8 @@ def blocked(walls: Outline, x: float, y: float, dx: float, dy: float, half: floa
     A cell's edges include all within some reach of any point in it, so the search strides by that reach.
     """
     done, length = 0.0, np.sqrt(dx * dx + dy * dy)
+    if length == np.inf:
+        return True
     while done < 1:
         cell = cell_at(walls, x + done * dx, y + done * dy)
         if abs(walls.cells[cell, 2]) - _HALF_DIAGONAL * walls.width > (1 - done) * length:

@@ -116,8 +116,8 @@ def path_length(
 
 def path_lengths(start: Array, end: Array, walls: Outline, corners: Corners, limit: float) -> Array:
     """The shortest path from each start to its end, or infinity if that exceeds `limit`."""
-    out, ends = np.empty(len(start)), map(np.ascontiguousarray, (start, end))
-    _path_lengths(*ends, walls, corners, float(limit), np.empty(len(corners.xy)), out)  # type: ignore[call-arg,arg-type]
+    start, end, out = np.ascontiguousarray(start), np.ascontiguousarray(end), np.empty(len(start))
+    _path_lengths(start, end, walls, corners, float(limit), np.empty(len(corners.xy)), out)
     return out
 
 

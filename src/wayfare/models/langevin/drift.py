@@ -19,9 +19,7 @@ _PHI, _PUSH, _DECAY, _DOF, _LEFT, _BOTTOM, _RIGHT, _TOP = range(8)
 class Drift(NamedTuple):
     """One or more states at one set of values, in the terms of the likelihood's kernels."""
 
-    numbers: (
-        Array  # (states, 8): see above. dof is 0 for Gaussian noise; the potential is level beyond the box
-    )
+    numbers: Array  # (states, 8). Gaussian noise has a dof of 0; the potential is level beyond the box
     locator: Locator  # two maps for each state: of log slowness, and of the potential
     first: Index  # each map's first row of `polynomials`
     polynomials: Array
@@ -42,11 +40,9 @@ class Drift(NamedTuple):
 
     def __call__(self, moment: Moment, rng: np.random.Generator) -> Array:
         steps, arena = np.empty((len(moment.who), 2)), moment.scene.arena
-        arrays = (
-            np.ascontiguousarray(own)
-            for own in (moment.now, moment.before, moment.last_step, moment.effects.T)
-        )
-        _drift_steps(self, arena.walls if arena else NO_WALLS, *arrays, steps, Dice.of(rng))  # type: ignore[call-arg,arg-type]
+        now, before, last_step, effects = map(np.ascontiguousarray, (*moment[2:5], moment.effects.T))
+        walls = arena.walls if arena else NO_WALLS
+        _drift_steps(self, walls, now, before, last_step, effects, steps, Dice.of(rng))
         return steps
 
 

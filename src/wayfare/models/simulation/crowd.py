@@ -31,18 +31,20 @@ class Crowd(NamedTuple):
     next_code: Index  # 0 for rest, then the kinds of moving; UNKNOWN if it leaves or is outside
     dwell: Index
     row: Index  # of the timetable, when it was last tracked
+    queue: Index  # the animals that have yet to step
     rests: Array  # the chance that it rests next, if its last step is unknown
     to_door: Array
     predictors: Array  # for starting, stopping, each change of kind, and then each mover's own
 
     @classmethod
-    def of(cls, n: int, regressions: int) -> "Crowd":
+    def at(cls, xy: Array, regressions: int) -> "Crowd":
+        n = len(xy)
         return cls._make(
             [
-                *np.zeros((5, n, 2)),
+                *np.array([xy, xy, xy, 0 * xy, 0 * xy], order="C"),
                 *np.zeros((2, n), bool),
                 *np.full((3, n), UNKNOWN, np.int8),
-                *np.full((2, n), -1),
+                *np.full((3, n), -1),
                 *np.zeros((2, n)),
                 np.zeros((n, regressions)),
             ]

@@ -35,7 +35,8 @@ class Effects:
             if term.reads == ANIMAL:
                 self.own += term.sensed(view)[1].effects(own).T
             elif term.reads == SCHEDULE:
-                self._scheduled.append((covariate := term.on(view), own, _mean_effect(covariate, own)))
+                if len((covariate := term.on(view)).values):  # unless it is missing throughout
+                    self._scheduled.append((covariate, own, _mean_effect(covariate, own)))
             else:
                 (asked if term.reads == ANYTHING else self.sensed).append((term, own))
         self.asked = Predictor(asked, self.regressions)
@@ -48,11 +49,7 @@ class Effects:
         """Shape (rows, regressions); empty without such terms. A missing one has its mean effect."""
         total = np.zeros(((rows.stop - rows.start) * bool(self._scheduled), self.regressions))
         for covariate, coefficients, mean in self._scheduled:
-            effects = (
-                covariate.effects(coefficients, level := covariate.level[rows]).T
-                if len(covariate.values)
-                else total * 0
-            )
+            effects = covariate.effects(coefficients, level := covariate.level[rows]).T
             effects[level < 0] = mean
             total += effects
         return total
@@ -63,8 +60,5 @@ def _mean_effect(covariate: Covariate, coefficients: Array) -> Array:
     known = covariate.level >= 0
     if known.all() or not known.any():
         return np.zeros(len(coefficients))
-    return (
-        covariate.effects(coefficients)
-        @ np.bincount(covariate.level[known], minlength=len(covariate.values))
-        / known.sum()
-    )
+    counts = np.bincount(covariate.level[known], minlength=len(covariate.values))
+    return covariate.effects(coefficients) @ counts / known.sum()

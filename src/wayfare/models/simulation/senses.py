@@ -10,10 +10,10 @@ from wayfare.lean import lean, whole
 from wayfare.models.scene import UNKNOWN, View
 from wayfare.models.simulation.crowd import Crowd, World
 from wayfare.models.terms.pace import pace_level, remembered
-from wayfare.models.terms.term import DWELL, NEAR, NEIGHBOURS, PACE, PLACE, ZONE, Term
+from wayfare.models.terms.term import DWELL, NEAR, NEIGHBOURS, PACE, PLACE, Term
 from wayfare.space.locator import EVERYWHERE, Locator, piece_at
 from wayfare.space.neighbours import Room, count_moment
-from wayfare.space.outline import Outline
+from wayfare.space.outline import NO_WALLS, Outline
 from wayfare.space.paths import path_length
 
 _KIND, _WHICH, _THROUGH_WALLS, _HIDDEN, _FIRST, _LOW, _HIGH = range(7)
@@ -27,11 +27,12 @@ class Senses(NamedTuple):
     lengths: Array  # (sources, 2): the rest of its sense
     effects: Array  # (levels, regressions)
     locator: Locator  # a map for each source
-    memory: Array  # (sources, animals, 3): what a pace remembers, or a place as last found
+    memory: Array  # (sources, animals, 3): what a pace remembers, or a place or nearness as last found
     level: Index  # of each animal, for the source in hand
     present: Index
     group: Index  # each animal's state or kind, as neighbours are counted
     counts: Index
+    no_walls: Outline = NO_WALLS
 
     @classmethod
     def of(cls, terms: Sequence[tuple[Term, Array]], view: View, regressions: int) -> "Senses":
@@ -57,18 +58,21 @@ class Senses(NamedTuple):
 
 
 @lean
+def _height(effects: Array, first: int, regression: int, u: float, v: float) -> float:
+    """Of the polynomial whose nine coefficients start at row `first`."""
+    height = 0.0
+    for j in range(first + 6, first - 1, -3):
+        height = height * u + effects[j, regression]
+        height += v * (effects[j + 1, regression] + v * effects[j + 2, regression])
+    return height
+
+
+@lean
 def predict(
-    crowd: Crowd,
-    world: World,
-    no_walls: Outline,
-    senses: Senses,
-    who: Index,
-    first: int,
-    last: int,
-    room: Room,
+    crowd: Crowd, world: World, senses: Senses, who: Index, first: int, last: int, room: Room
 ) -> None:
     """Add each source's effects to the predictors of the animals who[first:last]."""
-    sources, lengths, effects, _, memory, level, present, group, counts = senses
+    sources, lengths, effects, _, memory, level, present, group, counts, no_walls = senses
     now, counted = crowd.now, (-1.0, -1, -1)
     for source in range(len(sources)):
         kind, which, length = sources[source, _KIND], sources[source, _WHICH], lengths[source, _LENGTH]
@@ -100,19 +104,14 @@ def predict(
             for row in range(first, last):
                 i = who[row]
                 stepped = np.sqrt(crowd.last_step[i, 0] ** 2 + crowd.last_step[i, 1] ** 2) / length
-                sums = remembered(
-                    memory[source, i, 0],
-                    memory[source, i, 1],
-                    crowd.state[i],
-                    stepped,
-                    lengths[source, _KEPT],
-                )
+                total, weight = memory[source, i, 0], memory[source, i, 1]
+                sums = remembered(total, weight, crowd.state[i], stepped, lengths[source, _KEPT])
                 memory[source, i, 0], memory[source, i, 1] = sums
                 level[i] = pace_level(sums[0], sums[1])
         elif kind == DWELL:
             for row in range(first, last):
                 level[who[row]] = crowd.dwell[who[row]] - 1
-        elif kind == ZONE or kind == PLACE:  # noqa: SIM109
+        else:  # a zone or a place
             for row in range(first, last):
                 i = who[row]
                 if crowd.moved[i]:
@@ -123,14 +122,10 @@ def predict(
         for regression in range(np.uint64(sources[source, _LOW]), np.uint64(sources[source, _HIGH])):
             for row in range(np.uint64(first), np.uint64(last)):
                 k = np.uint64(who[row])
-                if kind != PLACE:
-                    crowd.predictors[k, regression] += effects[np.uint64(start + level[k]), regression]
-                    continue
-                u, v, at = memory[source, k, 1], memory[source, k, 2], start + 9 * level[k]
-                height = 0.0
-                for j in range(at + 6, at - 1, -3):
-                    by_v = effects[j, regression] + v * (
-                        effects[j + 1, regression] + v * effects[j + 2, regression]
+                if kind == PLACE:
+                    u, v = memory[source, k, 1], memory[source, k, 2]
+                    crowd.predictors[k, regression] += _height(
+                        effects, start + 9 * level[k], regression, u, v
                     )
-                    height = height * u + by_v
-                crowd.predictors[k, regression] += height
+                else:
+                    crowd.predictors[k, regression] += effects[np.uint64(start + level[k]), regression]

@@ -27,7 +27,15 @@ class Movers(NamedTuple):
     column: Index  # of its first predictor
     zero_chance: Array
     drift: Drift
-    queue: Index  # (2, animals): those that have yet to step, and those of them that Python must draw for
+
+
+class Helpline(NamedTuple):
+    """`ask`(a tick's first row, its last, n) has Python step n of `animals`, or with none add its terms."""
+
+    ask: Callable[[int, int, int], None]
+    has_terms: bool
+    animals: Index
+    unanswered: Index  # one flag, which Python clears unless it fails
 
 
 class Stretch(NamedTuple):
@@ -65,6 +73,7 @@ def _draw(
     world: World,
     movers: Movers,
     stretch: Stretch,
+    helpline: Helpline,
     waiting: int,
     first_try: bool,
     dice: Dice,
@@ -72,7 +81,7 @@ def _draw(
     """Steps for the animals that are waiting. Gives how many of them are left for Python to draw."""
     asked = 0
     for k in range(waiting):
-        i = movers.queue[0, k]
+        i = crowd.queue[k]
         code = whole(crowd.next_code[i])
         if movers.zero_chance[code] and uniform(dice) < movers.zero_chance[code]:
             crowd.step[i, 0] = crowd.step[i, 1] = 0.0
@@ -93,25 +102,26 @@ def _draw(
             step = _stride(stretch.strides, code, crowd.row[i] - stretch.bounds[0], crowd, i, dice)
             crowd.step[i, 0], crowd.step[i, 1] = step
         else:
-            movers.queue[1, asked] = i
+            helpline.animals[asked] = i
             asked += 1
     return asked
 
 
 @lean
-def _keep_clear(crowd: Crowd, walls: Outline, queue: Index, waiting: int, halve: bool) -> int:
+def _keep_clear(crowd: Crowd, walls: Outline, waiting: int, halve: bool) -> int:
     """Leave in the queue only the animals whose steps meet a wall, and count them."""
-    kept, now, step = 0, crowd.now, crowd.step
+    kept, now, step, queue = 0, crowd.now, crowd.step, crowd.queue
     for k in range(waiting):
-        i = queue[0, k]
+        i = queue[k]
         for _ in range(_HALVINGS):
             if not blocked(walls, now[i, 0], now[i, 1], step[i, 0], step[i, 1], 0.0):
                 break
             if not halve:
-                queue[0, kept] = i
+                queue[kept] = i
                 kept += 1
                 break
-            step[i, 0], step[i, 1] = step[i, 0] / 2, step[i, 1] / 2
+            finite = abs(step[i, 0]) + abs(step[i, 1]) < np.inf
+            step[i, 0], step[i, 1] = (step[i, 0] / 2, step[i, 1] / 2) if finite else (0.0, 0.0)
     return kept
 
 
@@ -128,51 +138,46 @@ def _enter(crowd: Crowd, stretch: Stretch, row: int, path: Array, codes: Index) 
         crowd.predictors[i, regression] = stretch.own[i, regression] + scheduled
 
 
+@lean
+def _fails(helpline: Helpline, first: int, last: int, asked: int) -> bool:
+    helpline.unanswered[0] = 1
+    helpline.ask(first, last, asked)
+    return helpline.unanswered[0] == 1
+
+
 @lean_kernel
 def run_ticks(
     crowd: Crowd,
     world: World,
-    no_walls: Outline,
     senses: Senses,
     movers: Movers,
     stretch: Stretch,
     room: Room,
-    ask: Callable[[int, int, int], None],
-    asks_terms: bool,
-    unanswered: Index,
+    helpline: Helpline,
+    dice: Dice,
     path: Array,
     codes: Index,
-    dice: Dice,
 ) -> None:
-    """`ask`(first row, last row, animals) has Python draw those animals' steps, or with none add its terms.
-
-    It clears `unanswered` if it succeeds. If it does not, the loop stops.
-    """
+    """It stops early if Python fails to answer."""
     for tick in range(len(stretch.bounds) - 1):
         first, last = stretch.bounds[tick], stretch.bounds[tick + 1]
         for row in range(first, last):
             _enter(crowd, stretch, row, path, codes)
-        predict(crowd, world, no_walls, senses, stretch.animal, first, last, room)
-        if asks_terms:
-            unanswered[0] = 1
-            ask(first, last, 0)
-            if unanswered[0]:
-                return
+        predict(crowd, world, senses, stretch.animal, first, last, room)
+        if helpline.has_terms and _fails(helpline, first, last, whole(0)):
+            return
         waiting = whole(0)
         for row in range(first, last):
             i = whole(stretch.animal[row])
             code = crowd.next_code[i] = decide(crowd, world, i, room.legs, dice)
-            crowd.step[i, 0], crowd.step[i, 1], movers.queue[0, waiting] = 0.0, 0.0, i
+            crowd.step[i, 0], crowd.step[i, 1], crowd.queue[waiting] = 0.0, 0.0, i
             if code >= 0 and movers.how[code] != STILL:
                 waiting += 1
         for tries in range(_REDRAWS + 1):
-            asked = _draw(crowd, world, movers, stretch, waiting, tries == 0, dice)
-            if asked:
-                unanswered[0] = 1
-                ask(first, last, asked)
-                if unanswered[0]:
-                    return
-            waiting = _keep_clear(crowd, world.walls, movers.queue, waiting * world.hard, tries == _REDRAWS)
+            asked = _draw(crowd, world, movers, stretch, helpline, waiting, tries == 0, dice)
+            if asked and _fails(helpline, first, last, asked):
+                return
+            waiting = _keep_clear(crowd, world.walls, waiting * world.hard, tries == _REDRAWS)
             if not waiting:
                 break
         for row in range(first, last):
