@@ -60,11 +60,13 @@ def _is_routine(name, size, job):
     tuned = name == SHAPES[name].family
     if job.startswith("wayfare:") or job == "animate":
         return name in ("walk", "colony") and size != "tenfold"
+    if job == "write":
+        return size != "tenfold"
     if job.startswith("fit:"):
         return size != "tenfold" and (tuned or name == "walk-animals")
     if job in ("fit", "report", "compare", "range", "decode"):
         return size != "tenfold" if tuned else size == ("small" if name.endswith("long") else "usual")
-    return size != "tenfold" or name != "hmm-long" or job in ("write", "read", "inspect")
+    return size != "tenfold" or name != "hmm-long" or job in ("read", "priors")
 
 
 def _measure(name, size, wanted, shrink=1):
@@ -80,11 +82,13 @@ def _measure(name, size, wanted, shrink=1):
 
         for job, (ready, run) in jobs.python().items():
             if wanted(name, size, job):
-                getattr(jobs, ready)
                 try:
+                    getattr(jobs, ready)
                     result, *measured = meter.call(run)
                 except wf.InputError as error:
                     print(f"| {name} | {size} | {len(case.tracks):,} | {job} | Refused: {error} | | | |")
+                    if job == "mode":  # the rest need its fit
+                        return
                     continue
                 sampled = job.startswith("fit")
                 yield row(job, *measured, not sampled or result.converged, fit=result if sampled else None)

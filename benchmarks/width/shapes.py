@@ -113,7 +113,7 @@ SHAPES = {
     "hmm-animals": Shape("hmm", lambda n: hmm(n, max(n // 50, 2)), 10_000),
     "hmm-long": Shape("hmm", partial(hmm, animals=1), 500_000),
     "hmm-bursts": Shape("hmm", lambda n: in_bursts(hmm(n)), 10_000),
-    "hmm-six-states": Shape("hmm", partial(hmm, states=6), 5_000, 9),  # transitions: 36 against 4
+    "hmm-six-states": Shape("hmm", partial(hmm, states=6), 10_000, 9),  # transitions: 36 against 4
     "hmm-covariates": Shape("hmm", partial(hmm, covariates=30), 5_000, 4),  # numbers per fix: 39 against 10
     "colony": Shape("colony", colony, 50_000),
     "colony-animals": Shape("colony", lambda n: in_turn(colony(n, max(n // 100, 8))), 20_000),
