@@ -26,7 +26,7 @@ from benchmarks.width.jobs import Jobs
 from benchmarks.width.shapes import SHAPES, SIZES
 
 _HEAD = "| Shape | Size | Fixes | Job | CPU s | Peak MB | Need, s | Gap |\n" + "|---" * 8 + "|"
-_SAMPLING_SECONDS = 10
+_SAMPLING_SECONDS = 30
 _TOO_SHORT = 0.05  # seconds, below which a gap is noise
 _QUICK_SHAPES = ["walk-long", "hmm-bursts", "colony-maze"]
 _QUICK_JOBS = ["read", "mode", "summary", "save", "load", "simulate", "check", "decode"]
