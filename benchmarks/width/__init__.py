@@ -11,6 +11,7 @@ parameter beyond the tuned model's, the measured time to draw and sort its draws
 range, the small tuned animal's cost for each further animal.
 """
 
+import gc
 import tempfile
 import timeit
 from itertools import product
@@ -110,10 +111,12 @@ def _rows(shapes, sizes, wanted, shrink):
     rng, tuned = np.random.default_rng(0), {}
     per_parameter = min(timeit.repeat(lambda: np.sort(rng.standard_normal((10, 2000))), number=1))
     for family in dict.fromkeys(SHAPES[name].family for name in shapes):
+        gc.freeze()
         # A first pass loads modules and kernels.
         list(
             _measure(family, "small", lambda *job: wanted(*job) and not job[2].startswith(("fit", "wayfare")))
         )
+        gc.freeze()  # so that collecting before each job is quick
         for size in ("small", "usual"):
             for row in _measure(family, size, wanted):
                 tuned.setdefault((family, row.job), []).append(row)
