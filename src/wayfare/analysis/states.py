@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from html import escape
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from wayfare.arrays import Array, Index, Mask
 from wayfare.errors import InputError, require_count
-from wayfare.files import PathLike
+from wayfare.files import PathLike, check_output
 from wayfare.fitting.result import Fit, describe
 from wayfare.models.hidden.paths import best_path, draw_paths
 from wayfare.models.hidden.slots import Slots
 from wayfare.models.scene import MOVE, REST, UNKNOWN
 from wayfare.models.steps import NO_REST, Steps
+from wayfare.notebook import titled
 from wayfare.tracks.writing import write_csv
 
 
@@ -27,6 +27,7 @@ class States:
     budget: pd.DataFrame  # by state: its share of the time
     budget_by_animal: pd.DataFrame
     bouts: pd.DataFrame  # by state: the mean length of a bout
+    inputs: tuple[str, ...] = ()  # the files behind it, which no output may replace
 
     def __repr__(self) -> str:
         return f"<States of {len(self.fixes):,} fixes: {', '.join(self.budget.index)}>"
@@ -34,10 +35,11 @@ class States:
     def _repr_html_(self) -> str:
         both = pd.concat({"share of time": self.budget, "mean bout": self.bouts}, axis=1)
         table = both.to_html(float_format="{:.3g}".format)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(self)[1:-1])}</p>{table}</div>'
+        return titled(self, table)
 
     def to_csv(self, path: PathLike, every_column: bool = False) -> None:
         """Columns id, time, state and the probabilities; or with `every_column`, those of the tracks too."""
+        check_output(path, self.inputs)
         decoded = self.fixes.columns[self.fixes.columns.get_loc("state") :]
         write_csv(self.fixes if every_column else self.fixes[["id", "time", *decoded]], path)
 
@@ -113,6 +115,7 @@ def decode(fit: Fit, *, draws: int = 200, seed: int = 0) -> States:
         budget=describe(time.sum(axis=1) / time[0].sum()).set_index(by_state),
         budget_by_animal=describe(shares.reshape(draws, -1)).set_index(by_animal),
         bouts=describe(bouts).set_index(by_state).assign(unit=steps.tracks.time_unit),
+        inputs=fit.inputs,
     )
 
 

@@ -36,6 +36,8 @@ def demo(
     """Simulate a small colony, fit it, print the truth beside the estimates, and write a report."""
     if out:
         make_folder(out)
+        for name in ("demo.csv", "demo.nc", "demo.html"):
+            check_output(out / name)
     result = wf.demo(seed, progress=not quiet)
     if out:
         result.fit.tracks.to_csv(out / "demo.csv")
@@ -93,7 +95,6 @@ def simulate(
     seed: Seed = None,
 ) -> None:
     """Simulate tracks from a fit, or from a model and parameter values."""
-    check_output(out, [file, space.arena, space.zones, choice.model])
     if file and (choice.model or choice.settings()):
         raise InputError("Give a saved fit or a model, not both.")
     try:
@@ -101,6 +102,7 @@ def simulate(
     except ValueError as error:
         raise InputError(f"--set takes NAME=NUMBER: {error}") from None
     source = wf.load(file) if file else choice.build(space)
+    check_output(out, [*source.inputs, space.arena, space.zones])
     where = {"arena": space.arena, "zones": space.zones, "interval": space.interval}
     tracks = wf.simulate(source, numbers, animals=animals, steps=steps, seed=seed, **where)  # type: ignore[arg-type]
     tracks = replace(tracks, outside=point("--outside", space.outside) or tracks.outside)

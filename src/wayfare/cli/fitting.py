@@ -51,10 +51,11 @@ def fit(
     quiet: Quiet = False,
 ) -> None:
     """Fit a model to a file of fixes."""
+    model = choice.build(space)
     if out:
-        check_output(out, [*source.paths(), space.arena, space.zones, choice.model])
+        check_output(out, [*source.paths(), space.arena, space.zones, *model.inputs])
     result = wf.fit(
-        choice.build(space),
+        model,
         source.read(space),
         **sampling.options(),
         workers=where.chosen,

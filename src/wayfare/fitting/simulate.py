@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from wayfare.arrays import Array, Index
 from wayfare.errors import InputError, require_count, require_positive
+from wayfare.files import files_among
 from wayfare.fitting.result import Fit
 from wayfare.models.part import Model, Mover, Rules
 from wayfare.models.scene import Scene
@@ -83,7 +84,8 @@ def simulate(
         covariates["state"] = pd.Categorical(
             names[np.roll(codes[by_animal], -1)], dict.fromkeys(names[:-1])
         ).remove_unused_categories()
-    return _as_tracks(scene, path.take(by_animal, axis=0), times, covariates, like)
+    inputs = files_among(*source.inputs, arena, zones)
+    return replace(_as_tracks(scene, path.take(by_animal, axis=0), times, covariates, like), inputs=inputs)
 
 
 class Replicas:

@@ -38,6 +38,8 @@ class Prior(ABC):
             name, value = f"{type(self).__name__}'s {field.name}", getattr(self, field.name)
             if field.name not in ("mean", "low", "high"):
                 require_positive(name, value)
+                if not 1e-100 < value < 1e100:
+                    raise InputError(f"{name} must lie from 1e-100 to 1e100; got {value}.")
             elif not math.isfinite(value):
                 raise InputError(f"{name} must be finite; got {value}.")
 

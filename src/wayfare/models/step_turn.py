@@ -12,8 +12,9 @@ from wayfare.errors import unknown
 from wayfare.inference.parameters import Scalar
 from wayfare.inference.posterior import Quantity
 from wayfare.inference.priors import Beta, Gamma, LogNormal
-from wayfare.models.formula.model import FRACTION, POSITIVE, REAL, Density, Formula, Link, Parameters
-from wayfare.models.part import Moment
+from wayfare.models.formula.model import FRACTION, POSITIVE, REAL, Density, Link, Parameters, Striding
+from wayfare.models.scene import Scene
+from wayfare.models.simulation.strides import Strides
 from wayfare.models.steps import Steps
 
 
@@ -127,9 +128,10 @@ _TURNS: dict[str, _VonMises | _WrappedCauchy] = {"von-mises": _VonMises(), "wrap
 
 
 @dataclass(frozen=True, repr=False)
-class StepTurn(Formula):
+class StepTurn(Striding):
     """A step length, and a turn from the step before. Without one, or after a zero step, it is uniform."""
 
+    described = "distributions of step length and turning angle"
     polar = True
     step: Literal["gamma", "weibull", "log-normal"] = "gamma"
     turn: Literal["von-mises", "wrapped-cauchy"] = "von-mises"
@@ -182,9 +184,5 @@ class StepTurn(Formula):
         variation = np.sqrt(np.expm1(gammaln(1 + 2 / shape) - 2 * gammaln(1 + 1 / shape)))
         return {"step_sd": mean._replace(draws=mean.draws * variation)}
 
-    def draw(self, p: Parameters, moment: Moment, rng: np.random.Generator) -> Array:
-        scene = moment.scene
-        last = scene.to_complex(moment.last_step)
-        turned = np.angle(last) + _TURNS[self.turn].draw(p, rng)
-        heading: Any = np.where(last != 0, turned, rng.uniform(-np.pi, np.pi, len(last)))
-        return scene.to_plane(np.exp(1j * heading) * _STEPS[self.step].draw(p, rng))
+    def strides(self, p: Parameters, scene: Scene, rng: np.random.Generator) -> Strides:
+        return Strides(ahead=np.exp(1j * _TURNS[self.turn].draw(p, rng)) * _STEPS[self.step].draw(p, rng))

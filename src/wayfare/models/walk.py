@@ -39,6 +39,7 @@ class Walk(Striding):
     `style` says which parameters are free. Each animal has its own centre.
     """
 
+    described = "a Gaussian random walk"
     always_own = tuple(_CENTRE)
     style: str = "random"
 

@@ -20,7 +20,7 @@ from wayfare.report.methods import extent, fit_methods
 from wayfare.report.names import coefficients, distinct_surfaces, is_social, role, shared, split
 from wayfare.report.page import Page, Picture, Section
 from wayfare.report.ranges import has_circles
-from wayfare.report.words import Table, figure, interval
+from wayfare.report.words import Table, figure, interval, tallied
 from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME
 from wayfare.workers import Pool, Workers, pool, side_by_side
 
@@ -191,7 +191,7 @@ def _parameters(fit: Fit, table: pd.DataFrame) -> Section:
 
 
 def _sampling(fit: Fit) -> Section:
-    dropped = ", ".join(f"{count:,} {reason}" for reason, count in fit.tracks.dropped.items())
+    dropped = tallied(fit.tracks.dropped)
     text = [warning(fit) or "The fit converged.", *fit.notes, *[f"Dropped rows: {dropped}."] * bool(dropped)]
     if fit.surface_r_hat:
         worst = ", ".join(f"{value:.3f} for {name}" for name, value in fit.surface_r_hat.items())

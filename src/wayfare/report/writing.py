@@ -29,7 +29,7 @@ def write_report(
         require_count("replicates", replicates, 3)
     if seed is not None:
         require_count("seed", seed, 0)
-    check_output(path)
+    check_output(path, source.inputs)
     page = (
         fit_page(source, replicates, seed, workers, progress)
         if isinstance(source, Fit)

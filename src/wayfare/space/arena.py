@@ -36,7 +36,10 @@ class Arena:
         parts = shapely.get_parts(shapely.union_all([shape for _, shape in read_polygons(source, "arena")]))
         if len(parts) > 1:
             raise InputError(f"The arena is {len(parts)} separate polygons. Join them, or fit each alone.")
-        return cls(parts[0])
+        arena = cls(parts[0])
+        if not len(arena.floor.edges):
+            raise InputError("The arena is too thin to have a floor. Check its corners for a stray number.")
+        return arena
 
     @cached_property
     def extent(self) -> float:

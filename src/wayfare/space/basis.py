@@ -137,6 +137,11 @@ def _check_size(floor: shapely.Polygon, spacing: float) -> None:
             f"The surface is too fine to fit in memory: a knot spacing of {spacing:g} makes more than "
             f"{MAX_CELLS:,} cells. Use a spacing of {1.01 * finest:.3g} or more."
         )
+    if spacing > 1000 * (width := np.sqrt(floor.area)):
+        raise InputError(
+            f"A knot spacing of {spacing:g} dwarfs the floor, which is about {width:.3g} across. "
+            "Give it in the fixes' unit."
+        )
 
 
 def _cut(floor: shapely.Polygon, nx: int, ny: int) -> tuple[list[shapely.Polygon], Index]:

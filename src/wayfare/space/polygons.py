@@ -1,6 +1,7 @@
 """Polygons: reading them from GeoJSON, and listing their edges."""
 
 import json
+import unicodedata
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -14,19 +15,33 @@ from wayfare.arrays import Array, Index
 from wayfare.errors import InputError
 
 Shapes: TypeAlias = str | PathLike[str] | Mapping[str, Any] | shapely.Geometry
+_FARTHEST = 1e20  # beyond this, a number stands for "no value"
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    shapely.errors.ShapelyError,
+)
 
 
 def read_shapes(source: Shapes, what: str, kind: str = "shape") -> list[tuple[str, shapely.Geometry]]:
     """The named shapes in a GeoJSON file or mapping, a shapely geometry or {name: geometry}."""
     what = _called(source, what)
     try:
-        found = _features(source)
+        with np.errstate(invalid="ignore"):
+            found = _features(source)
     except OSError as error:
         raise InputError(f"Cannot read the {what}: {error.strerror}.") from error
-    except (ValueError, TypeError, LookupError, AttributeError, shapely.errors.ShapelyError) as error:
+    except _MALFORMED as error:
         raise InputError(f"The {what} is not a valid GeoJSON {kind}: {error}.") from error
     if all(shape.is_empty for _, shape in found):
         raise InputError(f"The {what} holds no {kind}.")
+    corners = shapely.get_coordinates([shape for _, shape in found])
+    if len(wrong := corners[~(np.abs(corners) < _FARTHEST)]):
+        raise InputError(f"The {what} has the coordinate {wrong[0]:g}, which is no place. Mend it.")
     return [(name, shapely.force_2d(shape)) for name, shape in found]
 
 
@@ -59,7 +74,8 @@ def _features(source: Any) -> list[tuple[str, shapely.Geometry]]:
     for number, feature in enumerate(source.get("features", source.get("geometries", [source])), 1):
         properties = {key.casefold(): value for key, value in (feature.get("properties") or {}).items()}
         name = properties.get("name")
-        found.append((str(number if name is None else name).strip(), shapely.geometry.shape(feature)))
+        name = unicodedata.normalize("NFC", str(number if name is None else name).strip())
+        found.append((name, shapely.geometry.shape(feature)))
     return found
 
 

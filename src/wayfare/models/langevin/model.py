@@ -39,6 +39,7 @@ class Langevin(State):
     `dof`. `walls` has no effect without an arena. States that share a potential share the walls' too.
     """
 
+    described = "a discretised Langevin equation (after Russell et al. 2017)"
     potential: Surface | None = None
     motility: Literal["constant", "zone"] | Surface = "constant"
     walls: bool = True

@@ -32,7 +32,7 @@ class Measured(Term, abstract=True):
     span: tuple[float, float] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        require_count("degree", self.degree, 1)
+        require_count("degree", self.degree, 1, 100)
         self._require("spline", self.spline, bool, "true or false")
         self._require("centre", self.centre, int | float | None, "a number")
         if self.span is not None:

@@ -120,7 +120,7 @@ class TimeOfDay(Term):
     period: float | None = None
 
     def __post_init__(self) -> None:
-        require_count("harmonics", self.harmonics, 1)
+        require_count("harmonics", self.harmonics, 1, 100)
         require_positive("period", 1 if self.period is None else self.period)
 
     def resolve(self, steps: Steps) -> Self:
@@ -159,12 +159,17 @@ class DistanceTo(Measured):
         super().__post_init__()
         if (self.source is None) == (self.shape is None):
             raise InputError(f"DistanceTo({self.name!r}) needs a source: a GeoJSON file or a geometry.")
+        if self.shape is not None and not shapely.from_wkt(self.shape, on_invalid="ignore"):
+            raise InputError(f"DistanceTo's shape must be WKT; got {self.shape!r}. Give a file as source.")
         if isinstance(self.source, Path):
             object.__setattr__(self, "source", str(self.source))
 
     @property
     def label(self) -> str:
         return f"distance_to:{self.name}"
+
+    def files_read(self) -> tuple[str, ...]:
+        return (self.source,) if isinstance(self.source, str) else ()
 
     def _wkt(self, scene: Scene) -> str:
         if self.shape:
@@ -200,6 +205,9 @@ class Raster(Measured):
     @property
     def label(self) -> str:
         return f"raster:{self.name}"
+
+    def files_read(self) -> tuple[str, ...]:
+        return (self.path,)
 
     def _sample(self, view: View) -> Array:
         return sample_raster(self.path, view.spots, view.scene.projection)[view.spot]

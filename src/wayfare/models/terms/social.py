@@ -12,6 +12,7 @@ from wayfare.models.scene import View, reach
 from wayfare.models.steps import Steps
 from wayfare.models.terms.term import NEAR, NEIGHBOURS, Covariate, Sense, Term, counted, measured
 from wayfare.space.paths import path_lengths
+from wayfare.tracks.tracks import APART
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +28,11 @@ class Social(Term, abstract=True):
         if tracks.clock == "dates" and (np.diff(tracks.time) == 0)[tracks.schedule.follows[1:]].any():
             raise InputError(
                 "Social terms need to know which fixes are simultaneous, but the dates have no times."
+            )
+        if APART in tracks.columns and len(set(tracks.columns[APART])) > 1:
+            raise InputError(
+                "Social terms need animals that were tracked together, but these are from separate "
+                "recordings. Fit each recording alone, or leave those terms out."
             )
         return self
 
