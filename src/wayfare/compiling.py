@@ -12,11 +12,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+# A helper is compiled anew for each literal and each width of integer that it is given, unless made `whole`.
+whole: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 def kernel(function: _Function) -> _Function:
@@ -54,22 +57,32 @@ def _files_called(function: Any) -> set[str]:
     return {function.__code__.co_filename}.union(*(_files_called(callee) for callee in callees if callee))
 
 
-def bound(compiled: Any) -> Callable[..., Any]:
-    """A kernel for arguments of the same types at every call, which saves working those out each time."""
-    entry = None
-
-    def call(*arguments: Any) -> Any:
-        nonlocal entry
-        entry = entry or compiled.compile(tuple(map(numba.typeof, arguments)))
-        return entry(*arguments)
-
-    return call
-
-
 def inline(function: _Function) -> _Function:
     """Compile a helper that only kernels call."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(_Function, numba.njit(**options, **_OPTIONS)(function))
+
+
+def lean(function: _Function) -> _Function:
+    """An `inline` that takes many arrays, and neither makes nor returns one.
+
+    It need not count references to them, which is most of the cost, to run and to compile, of passing tuples.
+    """
+    return _uncounted(inline(function))
+
+
+def lean_call(function: _Function) -> _Function:
+    """A large `lean` helper, of which a kernel should have only one copy."""
+    return _uncounted(inline(function), forceinline=False)
+
+
+def lean_kernel(function: _Function) -> _Function:
+    return _uncounted(kernel(function))
+
+
+def _uncounted(compiled: Any, **options: bool) -> Any:
+    getattr(compiled, "targetoptions", {}).update(options, _nrt=False)
+    return compiled
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]

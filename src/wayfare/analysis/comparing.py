@@ -52,7 +52,10 @@ def compare(
     rows = np.flatnonzero(scored.all(axis=0))
     if len(rows) < max(10, scored.sum(axis=1).max() / 2):
         counts = ", ".join(f"{name} {count:,}" for name, count in zip(named, scored.sum(axis=1), strict=True))
-        raise InputError(f"The fits score too few of the same steps: {len(rows):,}, out of {counts}.")
+        raise InputError(
+            f"The fits score too few of the same steps: {len(rows):,}, out of {counts}. A step in the later "
+            "half has no score if a covariate is missing, such as nearness to an animal that is not tracked."
+        )
 
     sums = np.add.reduceat(
         scores[:, rows[np.argsort(share[rows], kind="stable")]], _batches(len(rows)), axis=1

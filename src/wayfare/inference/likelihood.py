@@ -17,6 +17,7 @@ class Likelihood(ABC):
 
     rough = False  # whether `information` may be far from minus the Hessian, even at the mode
     latent = False  # whether it is conditional on variables that `redrawn` samples
+    bulk = 2.0  # about how many of many `values` cost as much as one gradient
 
     @abstractmethod
     def __call__(self, x: Array) -> tuple[float, Array]:

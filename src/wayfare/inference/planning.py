@@ -18,7 +18,7 @@ from wayfare.workers import Pool
 
 _PILOTS = 2  # however many workers there are, so that a seed gives one result
 _CLOSE = 0.66  # the acceptance of leaps from an approximation that needs no more work
-_MOST_TAILORED = 100  # parameters
+_MOST_TAILORED = 50  # parameters; the points that a covariance needs grow as their square
 _SETTLING, _EXPANDED = 18, 16  # a pilot's iterations before the expansion's points, and how many it gives
 
 
@@ -34,7 +34,7 @@ class Planner:
         plan, rate = self.workers.run(work, self.rng.spawn(1)[0], light=self.light)
         if rate > _CLOSE:
             return replace(plan, tries=1 if posterior.fields else _tries(rate, 0.6))
-        return self.after(plan, []) if rate > 0.02 else self._refined(plan)
+        return self.after(plan, []) if rate > _worthwhile(posterior) / 3 else self._refined(plan)
 
     def after(self, plan: Plan, pauses: Sequence[Pause]) -> Plan:
         """A more thorough plan than one that did not do. In the end, it is one without leaps."""
@@ -43,7 +43,7 @@ class Planner:
             sore = np.array([u for _, u in sorted((p.sorest for p in pauses), key=lambda pair: -pair[0])[:2]])
             log_density = partial(self._log_density, partial(_values, plan.mode))
             proposal, rate = tailor(plan.mode, plan.white, sore, effort, log_density, self.rng)
-            if rate > 0.12:
+            if rate > _worthwhile(posterior):
                 return replace(plan, white=proposal, tries=_tries(rate, 2 * effort), effort=effort)
         return self._refined(Plan.of(plan.mode, plan.hyper))
 
@@ -107,6 +107,11 @@ def first_plan(posterior: Posterior, rng: np.random.Generator) -> tuple[Plan, fl
         if (rate := acceptance(importance_weights(np.array(misfits)))) < _CLOSE and posterior.fields:
             break
     return plan, rate
+
+
+def _worthwhile(posterior: Posterior) -> float:
+    """The acceptance at which a leap's tries cost as much as the eight gradients of a NUTS transition."""
+    return 0.5 / math.sqrt(posterior.likelihood.bulk)
 
 
 def _tries(rate: float, effort: float) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfare.lean import lean
+from wayfare.compiling import lean
 
 
 class Dice(NamedTuple):

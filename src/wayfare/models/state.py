@@ -40,6 +40,10 @@ class Emission(ABC):
     def log_density(self, x: Array) -> Array:
         """Of each step."""
 
+    def log_densities(self, xs: Array) -> Array:
+        """At many points, one to a row."""
+        return np.array([self.log_density(x) for x in xs])
+
     @abstractmethod
     def weighted(self, weights: Array | None) -> Likelihood:
         """The sum of the log densities, each times its weight if there are any."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfare.arrays import Array, Index
-from wayfare.lean import lean, lean_call, lean_kernel
+from wayfare.compiling import lean, lean_call, lean_kernel
 from wayfare.space.outline import offset_from
 
 _NX, _NY, _LEFT, _BOTTOM, _SPACING, _SLACK, _FIRST_CELL = range(7)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfare.arrays import Array, Index
-from wayfare.lean import lean, lean_kernel, whole
+from wayfare.compiling import lean, lean_kernel, whole
 from wayfare.space.outline import Outline, clearance
 from wayfare.space.paths import Corners, path_length
 

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from wayfare.arrays import Array, Index, Mask
-from wayfare.lean import lean, lean_call, lean_kernel
+from wayfare.compiling import lean, lean_call, lean_kernel
 
 _HALF_DIAGONAL = 0.7072  # of a cell, rounded up
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from wayfare.arrays import Array, Index
-from wayfare.lean import lean, lean_call, lean_kernel
+from wayfare.compiling import lean, lean_call, lean_kernel
 from wayfare.space.outline import NO_WALLS, Outline, blocked, cell_at, crosses
 
 

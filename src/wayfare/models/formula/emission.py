@@ -28,6 +28,7 @@ class Evaluated(Emission):
         self.groups = groups = Groups(model, steps, rows, prefix)
         self.scalars, self.fields, self.watched = groups.scalars, groups.fields, groups.watched
         features, self.weights, self._curved = model.density(steps, rows)
+        self.is_curved = self._curved is not None
         self.features = np.reshape(features, (-1, len(rows)))
         nudges = np.diag(_NUDGE * groups.widths)
         self.stencil = np.hstack([np.zeros((len(nudges), 1)), nudges, -nudges])[:, :, None]
@@ -78,6 +79,7 @@ class Evaluated(Emission):
 class _Totals(Likelihood):
     def __init__(self, emission: Evaluated, weights: Array) -> None:
         self.emission, self.groups, self.weights = emission, emission.groups, weights
+        self.bulk = 20 if emission.groups.count < 20 and not emission.is_curved else 2
         self._sums = self.groups.totals(emission.features, weights)
 
     def _by_group(self, linked: Array) -> Array:

@@ -1,5 +1,6 @@
 """Transitions between hidden states: a multinomial logit from each, with staying as the base."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from wayfare.arrays import Array
+from wayfare.compiling import kernel
 from wayfare.inference.design import Design
 from wayfare.inference.likelihood import Likelihood
 
@@ -22,25 +24,29 @@ def changes(names: Sequence[str]) -> list[str]:
     return [f"{names[start]}->{names[end]}" for start, end in pairs(len(names))]
 
 
-def _changes(matrices: Array) -> Array:
-    """A view of (..., from, to, n) without the diagonal, in the order of `pairs`."""
-    *lead, states, _, n = matrices.shape
-    flat = matrices.reshape(*lead, states**2, n)[..., 1:, :]
-    return flat.reshape(*lead, states - 1, states + 1, n)[..., :-1, :]
+def _exponentials(predictors: Array) -> Array:
+    """None is zero, so any path can be."""
+    found = np.clip(predictors, -100, 100)
+    return np.exp(found, out=found)
 
 
 def odds(predictors: Array, states: int) -> Array:
-    """From (..., pairs, n) to odds against staying, (..., from, to, n). None is zero, so any path can be."""
-    found = np.ones((*predictors.shape[:-2], states, states, predictors.shape[-1]))
-    changes = _changes(found)
-    np.exp(np.minimum(np.maximum(predictors, -100), 100).reshape(changes.shape), out=changes)
+    """From (pairs, n) to the odds against staying, (from, to, n)."""
+    found = np.ones((states, states, predictors.shape[1]))
+    found[~np.eye(states, dtype=bool)] = _exponentials(predictors)
     return found
 
 
 def chances(predictors: Array, states: int) -> Array:
-    found = odds(predictors, states)
-    found *= 1 / found.sum(axis=-2, keepdims=True)
-    return found
+    """From (..., pairs, n) to (..., from, to, n)."""
+    *lead, _, n = predictors.shape
+    by_start = _exponentials(predictors).reshape(math.prod(lead) * states, states - 1, n)
+    return _normalised(by_start).reshape(*lead, states, states, n)
+
+
+def slopes(design: Design, counts: Array, found: Array) -> Array:
+    """The gradient of the log likelihood of these counts, where the chances are `found`."""
+    return design.transpose_dot(_surplus(counts, found)).ravel()
 
 
 def predictors(design: Design, x: Array) -> Array:
@@ -55,9 +61,7 @@ class Logit(Likelihood):
 
     def __call__(self, x: Array) -> tuple[float, Array]:
         found = chances(predictors(self.design, x), len(self.counts))
-        surplus = self.counts - found * self.counts.sum(axis=1, keepdims=True)
-        gradient = self.design.transpose_dot(np.ascontiguousarray(_changes(surplus)))
-        return float(np.vdot(self.counts, np.log(found))), gradient.ravel()
+        return float(np.vdot(self.counts, np.log(found))), slopes(self.design, self.counts, found)
 
     def information(self, x: Array) -> sparse.sparray:
         found, totals = chances(predictors(self.design, x), len(self.counts)), self.counts.sum(axis=1)
@@ -83,3 +87,41 @@ class Shares(Likelihood):
 
     def information(self, x: Array) -> sparse.sparray:
         return sparse.csr_array(self.counts.sum() / x.sum() * (np.diag(1 / x) - 1 / x.sum()))
+
+
+@kernel
+def _normalised(leaving: Array) -> Array:
+    """Row i is from state i % states, and has the odds of each other state."""
+    rows, states, n = len(leaving), leaving.shape[1] + 1, leaving.shape[2]
+    found, staying = np.empty((rows, states, n)), np.empty(n)
+    for i in range(rows):
+        for t in range(n):
+            staying[t] = 1.0
+        for k in range(states - 1):
+            for t in range(n):
+                staying[t] += leaving[i, k, t]
+        start = i % states
+        for t in range(n):
+            staying[t] = found[i, start, t] = 1 / staying[t]
+        for k in range(states - 1):
+            end = k + (k >= start)
+            for t in range(n):
+                found[i, end, t] = leaving[i, k, t] * staying[t]
+    return found
+
+
+@kernel
+def _surplus(counts: Array, found: Array) -> Array:
+    """The changes beyond those that are expected, (pairs, n)."""
+    states, _, n = counts.shape
+    surplus = np.empty((states * (states - 1), n))
+    for start in range(states):
+        total = np.zeros(n)
+        for end in range(states):
+            for t in range(n):
+                total[t] += counts[start, end, t]
+        for k in range(states - 1):
+            end, pair = k + (k >= start), start * (states - 1) + k
+            for t in range(n):
+                surplus[pair, t] = counts[start, end, t] - found[start, end, t] * total[t]
+    return surplus

@@ -62,6 +62,7 @@ class Markov(Likelihood):
         self.regressors = Regressors(steps, evidence.terms, covariates, np.flatnonzero(follows))
         self.design, self.level = self.merged(self.regressors)
         self._lay_out(steps)
+        self.bulk = 3.5 + 10_000 / (len(self.column) + 200)  # a short track's gradient is mostly Python
 
     def _place_steps(self, steps: Steps) -> None:
         """Each slot's column of log densities: its own if it moved, the last if it did not, or none."""
@@ -120,12 +121,7 @@ class Markov(Likelihood):
         """Shape (points, states, columns)."""
         found = np.zeros((len(xs), len(self.names), len(self.moved) + 1))
         for k, (own, places) in enumerate(zip(self.emissions, self._of_states, strict=True)):
-            mine = xs.take(places, axis=1)
-            found[:, k, :-1] = (
-                own.log_densities(mine)
-                if hasattr(own, "log_densities")
-                else [own.log_density(x) for x in mine]
-            )
+            found[:, k, :-1] = own.log_densities(xs.take(places, axis=1))
         if self.has_zeros:
             zeros = xs.take(self._of_zeros, axis=1)
             found += np.log1p(-zeros)[..., None]
@@ -145,6 +141,10 @@ class Markov(Likelihood):
 
     def given(self, expected: Expected, design: Design) -> Likelihood:
         """The likelihood if the states were known. At their expectation, its gradient is this one's."""
+        changes = [(logit.Logit(design, expected.transitions), self.of_changes)] * bool(self.changes)
+        return Sum([*self._within_states(expected), *changes])
+
+    def _within_states(self, expected: Expected) -> list[tuple[Likelihood, Index]]:
         weights = expected.states.take(self.moved, axis=1)
         parts = [
             (own.weighted(w), at) for own, w, at in zip(self.emissions, weights, self._of_states, strict=True)
@@ -153,9 +153,8 @@ class Markov(Likelihood):
             zeros = expected.states.take(self.still, axis=1).sum(axis=1)
             parts.append((Binomial(zeros, weights.sum(axis=1)), self._of_zeros))
         if self.changes:
-            parts.append((logit.Logit(design, expected.transitions), self.of_changes))
             parts.append((logit.Shares(expected.starts), self._of_initial))
-        return Sum(parts)
+        return parts
 
     def value(self, x: Array) -> float:
         return self.values(x[None])[0]
@@ -167,8 +166,10 @@ class Markov(Likelihood):
         )
 
     def __call__(self, x: Array) -> tuple[float, Array]:
-        value, expected = self.trellis(x).smooth()
-        return value, self.given(expected, self.design)(x)[1]
+        value, expected = (trellis := self.trellis(x)).smooth()
+        gradient = Sum(self._within_states(expected))(x)[1]
+        gradient[self.of_changes] = logit.slopes(self.design, expected.transitions, trellis.matrices)
+        return value, gradient
 
     def information(self, x: Array) -> sparse.sparray:
         return self.given(self.trellis(x).smooth()[1], self.design).information(x)

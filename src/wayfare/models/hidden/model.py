@@ -47,7 +47,7 @@ class Hidden(Model, abstract=True):
 
     def markov(self, steps: Steps) -> Markov:
         terms = [Intercept(), *self.terms]
-        evidence = Evidence(steps, terms, [term.covariate(steps.view) for term in terms], self._labels(steps))
+        evidence = Evidence(steps, terms, [term.on(steps.view) for term in terms], self._labels(steps))
         return Markov(self.states, evidence, Slots.of(steps))
 
     def _labels(self, steps: Steps) -> Index:
@@ -76,12 +76,8 @@ class Hidden(Model, abstract=True):
             markov.derive,
         )
         counts = {"steps with hidden states": len(markov.moved) + len(markov.still)}
-        counted = [f"neighbours:{term.state}]" for term in coupled_terms(markov).values()]
-        notes = [
-            note
-            for note in markov.regressors.notes("Hidden switching")
-            if not any(c in note for c in counted)
-        ]
+        counted = [label for term in coupled_terms(markov).values() for label in term.labels(steps.view)]
+        notes = markov.regressors.notes("Hidden switching", unless=counted)
         return [_HiddenBlock(target, counts, notes=markov.notes + notes, markov=markov)]
 
     def forecaster(self, steps: Steps) -> Forecaster:
@@ -153,7 +149,7 @@ class _HiddenBlock(Block):
         if (kind := steps.view.kind) is None:
             return []
         terms, following, found = self.markov.evidence.terms, np.roll(kind, -1), []
-        covariates = [term.covariate(steps.view) for term in terms]
+        covariates = [term.on(steps.view) for term in terms]
         for name, (start, end) in zip(self.markov.changes, logit.pairs(len(self.markov.names)), strict=True):
             eligible = (kind == start) & ((following == start) | (following == end))
             block = regression(steps, name, terms, covariates, eligible, following == end)

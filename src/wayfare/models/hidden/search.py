@@ -18,6 +18,7 @@ from wayfare.inference.posterior import Posterior
 from wayfare.models.hidden.markov import Markov
 
 _SLOTS_PER_STATE = 2500  # the search looks at this many, and only its best modes at all the data
+_MOST_PRODUCTS = 50_000  # of a covariate and a coefficient, in one of its evaluations
 _FEWEST_STEPS = 5
 
 
@@ -84,15 +85,19 @@ class Summit:
 def search(markov: Markov) -> list[Summit]:
     """The best modes, best first. Equal states are in order of speed."""
     states, rng = len(markov.names), np.random.default_rng(0)
-    slots = markov.slots.excerpt(_SLOTS_PER_STATE * states)
-    small = markov if slots is markov.slots else Markov(markov.states, markov.evidence, slots)
+    small = _reduced(markov)
     found: list[Summit] = []
     for tries in count(1):
         if not (summit := Summit.climbed(small, _guess(small, tries, rng))).is_spike:
             found = sorted([*found, summit], key=lambda summit: -summit.height)
         repeats = sum(summit.height > found[0].height - 0.5 for summit in found)
         alone = repeats == len(found) >= 2 * states - 1  # no other mode has been seen
-        if alone or (repeats >= 3 and tries >= 10 * (states - 1)) or tries >= min(20 * states, 80):
+        if (
+            alone
+            or repeats >= 12
+            or (repeats >= 3 and tries >= 10 * (states - 1))
+            or tries >= min(20 * states, 80)
+        ):
             break
     if not found:
         raise InputError(
@@ -111,6 +116,19 @@ def search(markov: Markov) -> list[Summit]:
         Summit.climbed(markov, order) if (order := _in_order(best[0])) != best[0].values else best[0],
         *best[1:],
     ]
+
+
+def _reduced(markov: Markov) -> Markov:
+    """An excerpt of long tracks; and without covariates of switching, if they would be most of the cost."""
+    slots, evidence = markov.slots.excerpt(_SLOTS_PER_STATE * len(markov.names)), markov.evidence
+    _, terms, rows = markov.design.values.shape
+    if min(rows, len(slots.fix)) * terms * len(markov.changes) > _MOST_PRODUCTS:
+        evidence = evidence._replace(terms=evidence.terms[:1], covariates=evidence.covariates[:1])
+    return (
+        markov
+        if slots is markov.slots and evidence is markov.evidence
+        else Markov(markov.states, evidence, slots)
+    )
 
 
 def _guess(markov: Markov, tries: int, rng: np.random.Generator) -> dict[str, float]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfare.arrays import Array, Index
-from wayfare.lean import lean, lean_kernel, whole
+from wayfare.compiling import lean, lean_kernel, whole
 from wayfare.models.dice import Dice, noise
 from wayfare.models.langevin.kernels import height_at, persistence, slope_at
 from wayfare.models.part import Moment

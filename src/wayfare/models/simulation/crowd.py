@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfare.arrays import Array, Index, Mask
-from wayfare.lean import lean
+from wayfare.compiling import lean
 from wayfare.models.dice import Dice, happens, noise, uniform
 from wayfare.models.part import Door
 from wayfare.models.scene import MOVE, REST, UNKNOWN

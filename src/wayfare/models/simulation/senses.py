@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfare.arrays import Array, Index
-from wayfare.lean import lean, whole
+from wayfare.compiling import lean, whole
 from wayfare.models.scene import UNKNOWN, View
 from wayfare.models.simulation.crowd import Crowd, World
 from wayfare.models.terms.pace import pace_level, remembered

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfare.arrays import Array, Index
-from wayfare.lean import lean, lean_kernel, whole
+from wayfare.compiling import lean, lean_kernel, whole
 from wayfare.models.dice import Dice, noise, uniform
 from wayfare.models.langevin.drift import Drift, drift_step
 from wayfare.models.scene import MOVE

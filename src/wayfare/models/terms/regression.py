@@ -1,7 +1,7 @@
 """Linear predictors: their coefficients and designs in a fit, and their values in a simulation."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -80,11 +80,11 @@ class Regressors:
         ]
         return scalars, [field for term in self.terms if (field := term.random_field(self.steps.scene, name))]
 
-    def notes(self, name: str) -> list[str]:
+    def notes(self, name: str, unless: Container[str] = ()) -> list[str]:
         return [
             f"{name}[{label}] never varies, so the data say nothing about it."
             for label, _, _, varies in self._slopes[1]
-            if not varies
+            if not varies and label not in unless
         ]
 
     def watched(self, name: str) -> dict[str, sparse.sparray]:
