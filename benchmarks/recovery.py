@@ -1,4 +1,4 @@
-"""How often simulated colonies and herds are recovered, and how often null bands mislead.
+"""How often simulated colonies and herds are recovered at fixed values, with and without hard walls.
 
 python -m benchmarks.recovery [--replicates N] [PART ...]
 """
@@ -26,12 +26,7 @@ def colonies(executor, seeds):
             columns[walls] = table.groupby("parameter", sort=False)[["covered", "z", "mean"]].mean()
             covered, converged = table[["covered", "converged"]].mean()
             print(f"{name}, {walls} walls: {covered:.1%} covered, {converged:.0%} converged")
-        print(pd.concat(columns, axis=1).round(2).to_string(), end="\n\n")
-        verdicts = pd.concat(executor.map(partial(colony.false_alarms, name), seeds))[
-            ["excludes_zero", "beats_null"]
-        ]
-        print(f"{name}, no interaction:", verdicts.mean().round(3).to_dict())
-        print(verdicts.groupby("parameter", sort=False).mean().round(2), end="\n\n", flush=True)
+        print(pd.concat(columns, axis=1).round(2).to_string(), end="\n\n", flush=True)
 
 
 def herds(executor, seeds):

@@ -1,6 +1,5 @@
 """A small simulated colony whose truth is known, with a time step that is not 1."""
 
-import numpy as np
 import shapely
 
 import wayfare as wf
@@ -71,27 +70,3 @@ def recover(name, seed, hard_walls=False, values=None):
     table = fit.summary().loc[list(truth)].assign(truth=list(truth.values()), converged=fit.converged)
     covered = table["truth"].between(table["q2.5"], table["q97.5"])
     return table.assign(covered=covered, z=(table["mean"] - table["truth"]) / table["sd"])
-
-
-def false_alarms(name, seed):
-    """Verdicts on animals that ignore each other, but differ, rest for long, and rest more in some places."""
-    terms = [wf.Dwell(), wf.Animal(), wf.Place(wf.Surface(5))]
-    world = wf.Switching(states={"rest": wf.Rest(), "move": wf.Langevin(noise="gaussian")}, transitions=terms)
-    values = {
-        "beta": 0.5,
-        "motility": 1.0,
-        "rest->move[intercept]": -0.7,
-        "rest->move[dwell]": -0.3,
-        "rest->move[animal_sd]": 0.25,
-        "rest->move[place]": lambda x, y: -0.6 * np.exp(-((x - 10) ** 2 + (y - 12) ** 2) / 60),
-        "move->rest[intercept]": -1.0,
-        "move->rest[animal_sd]": 0.25,
-        "move->rest[place]": lambda x, y: 0.6 * np.exp(-((x - 10) ** 2 + (y - 12) ** 2) / 60),
-    }
-    tracks = wf.simulate(world, values, animals=16, steps=2400, arena=NEST, zones=ZONES, seed=seed)
-    tracks = wf.read(
-        tracks.to_frame().query("time >= 1200"), arena=NEST, zones=ZONES
-    )  # once they have settled
-    fit = wf.fit(wf.Transitions(model(name).transitions), tracks, seed=seed, workers=1, progress=False)
-    table = fit.summary().loc[list(fit.nulls)]
-    return table.assign(excludes_zero=table["q2.5"] * table["q97.5"] > 0)

@@ -23,6 +23,12 @@ class Null:
     observed: float
     shifted: Array
 
+    @classmethod
+    def beyond(cls, observed: float, nulls: Array) -> "Null":
+        """One whose band holds those of several, (nulls, shifts): at each rank, the most extreme z."""
+        ordered, half = np.sort(nulls), nulls.shape[1] // 2
+        return cls(observed, np.append(ordered.min(axis=0)[:half], ordered.max(axis=0)[half:]))
+
     def band(self, mean: float, sd: float) -> tuple[float, float]:
         """The central 95% of the shifted statistics, on the scale of the coefficient.
 
@@ -61,23 +67,32 @@ def time_shift_nulls(
     executor: Executor,
     progress: Progress,
 ) -> dict[str, Null]:
-    """One shift per seed. Only the term under test sees it; the others stay as observed."""
+    """One shift per seed. A term's band holds two nulls: shifted alone, and with those that read its tracks.
+
+    Over several days it also holds both when moved to the mean of whole-day shifts, which keep a daily
+    rhythm. Their own spread would not do: a few animals on a few days can be shifted in only a few ways.
+    """
     tests = [pair for block in blocks for pair in block.score_tests(steps)] if seeds else []
     if not tests:
         return {}
-    label, total = "Shifting tracks for null bands", len(seeds) + 1
+    free, daily = Shifts.free(steps), Shifts.daily(steps)
+    jobs = [(free, seed) for seed in seeds] + [(daily, seed) for seed in seeds[::2] if daily]
+    label, total = "Shifting tracks for null bands", len(jobs) + 1
     progress.show(label, 0, total)
     statistics = list(executor.map(lambda pair: pair[0].prepare(pair[1]), tests))
+    terms = {term for test, _ in tests for term in test.terms.values()}
 
-    def score(view: View) -> list[float]:
-        covariates = {term: term.covariate(view) for term in {test.term for test, _ in tests}}
-        return [
-            statistic(covariates[test.term]) for (test, _), statistic in zip(tests, statistics, strict=True)
-        ]
+    def score(view: View) -> Array:
+        covariates = {term: term.covariate(view) for term in terms}
+        return np.vstack([statistic(covariates) for statistic in statistics])
 
-    scores, shifts = [score(steps.view)], Shifts(steps)
-    for shifted in executor.map(lambda seed: score(shifts.draw(np.random.default_rng(seed))), seeds):
+    scores = [score(steps.view)]
+    for shifted in executor.map(lambda job: score(job[0].draw(np.random.default_rng(job[1]))), jobs):
         scores.append(shifted)
         progress.show(label, len(scores), total)
-    nulls = [(test, Null(z[0], z[1:])) for (test, _), z in zip(tests, np.transpose(scores), strict=True)]
-    return {test.name: null.widened(draws[test.name]) if test.drawn else null for test, null in nulls}
+    observed, z, by_days = np.split(np.stack(scores, axis=2), [1, len(seeds) + 1], axis=2)
+    if daily:
+        z = np.hstack([z, z + (by_days.mean(axis=2) - z.mean(axis=2))[..., None]])
+    drawn = {name: test.drawn for test, _ in tests for name in test.terms}
+    nulls = zip(drawn, map(Null.beyond, observed[:, 0, 0].tolist(), z), strict=True)
+    return {name: null.widened(draws[name]) if drawn[name] else null for name, null in nulls}

@@ -125,14 +125,13 @@ def regression(
     design, merged_row, example = regressors.merged(event)
     probit = Probit(design, event[example], np.bincount(merged_row).astype(float))
     scalars, fields = regressors.parameters(name, _PRIOR_SD, ndtri(np.clip(event.mean(), 1e-3, 1 - 1e-3)))
-    tests = [
-        ScoreTest(term, f"{name}[{labels[0]}]", probit, rows, merged_row)
-        for term, labels in zip(terms, regressors.labels, strict=True)
-        if term.social
-    ]
+    alike: dict[frozenset[str], dict[str, Term]] = {}  # by whose tracks they read
+    for term, labels in zip(terms, regressors.labels, strict=True):
+        if term.social:
+            alike.setdefault(frozenset(term.focal_animals()), {})[f"{name}[{labels[0]}]"] = term
     return Block(
         Target(name, Posterior(probit, scalars, fields), regressors.watched(name)),
         {f"{name} steps": len(rows), f"{name} events": int(event.sum())},
-        tests,
+        [ScoreTest(own, probit, rows, merged_row) for own in alike.values()],
         notes + regressors.notes(name),
     )
