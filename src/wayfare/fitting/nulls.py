@@ -35,8 +35,9 @@ class Null:
         The scale is the one that takes the observed statistic to the estimate, so that comparing the estimate
         with the band is comparing z with z. Near zero that ratio is noise, and the posterior sd stands in.
         """
-        ordered, rank = np.sort(self.shifted), (len(self.shifted) + 1) // 40
-        return float(ordered[rank - 1] * self._scale(mean, sd)), float(ordered[-rank] * self._scale(mean, sd))
+        ordered = np.sort(self.shifted) * self._scale(mean, sd)
+        rank = (len(ordered) + 1) // (FEWEST_SHIFTS + 1)
+        return float(ordered[rank - 1]), float(ordered[-rank])
 
     def _scale(self, mean: float, sd: float) -> float:
         return mean / self.observed if abs(self.observed) > 1 and mean * self.observed > 0 else sd
@@ -52,10 +53,8 @@ class Null:
         Its interval must exclude zero too, or an estimate of nothing would beat a band that lies to one side.
         """
         low, high = self.band(estimate["mean"], estimate["sd"])
-        above, below = (
-            estimate["mean"] > high and estimate["q2.5"] > 0,
-            estimate["mean"] < low and estimate["q97.5"] < 0,
-        )
+        above = estimate["mean"] > high and estimate["q2.5"] > 0
+        below = estimate["mean"] < low and estimate["q97.5"] < 0
         return low, high, bool(above or below)
 
 

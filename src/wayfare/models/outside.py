@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from wayfare.arrays import Array, Mask
+from wayfare.arrays import Array, Index, Mask
 from wayfare.errors import InputError
 from wayfare.inference.design import Design
 from wayfare.inference.likelihood import Binomial, Likelihood, Sum
@@ -17,7 +17,7 @@ from wayfare.inference.priors import Beta, LogNormal, Normal, Prior, RootInverse
 from wayfare.inference.sampling import Target
 from wayfare.models.part import Block, Door, Model, Rules
 from wayfare.models.probit import Probit
-from wayfare.models.scene import MOVE, REST, Scene, View
+from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.models.steps import Steps
 from wayfare.models.values import Values
 from wayfare.space.paths import path_lengths
@@ -50,13 +50,8 @@ class Outside(Model):
         inside = steps.tracks.inside
         if self.door or inside.all():
             return self
-        exits, returns = (
-            inside & _next_is(steps, ~inside),
-            inside & np.roll(_next_is(steps, inside) & ~inside, 1),
-        )
-        places = steps.position(
-            np.flatnonzero(exits if exits.any() else returns if returns.any() else inside)
-        )
+        exits, returns = _exits(steps), _returns(steps)
+        places = steps.position(exits if len(exits) else returns if len(returns) else np.flatnonzero(inside))
         return replace(self, door=tuple(places[np.hypot(*(places - np.median(places, axis=0)).T).argmin()]))
 
     def blocks(self, steps: Steps) -> list[Block]:
@@ -73,7 +68,7 @@ class Outside(Model):
         inside = steps.tracks.inside
         door = self._place(steps.scene).repeat(len(steps.spots), axis=0)
         distance = path_lengths(door, steps.spots, *steps.scene.obstacles(), np.inf)
-        exits = distance[steps.spot[inside & _next_is(steps, ~inside)]]
+        exits = distance[steps.spot[_exits(steps)]]
         stays = np.bincount(steps.spot[inside & _next_is(steps, inside)], minlength=len(distance))
         knee = steps.scale
         nodes = knee * np.expm1(np.linspace(0, np.log1p(distance.max() / knee + 1), _DISTANCE_NODES))
@@ -113,12 +108,22 @@ def _next_is(steps: Steps, condition: Mask) -> Mask:
     return np.roll(steps.schedule.follows & condition, -1)
 
 
+def _exits(steps: Steps) -> Index:
+    """The last fixes before animals leave."""
+    return np.flatnonzero(steps.tracks.inside & _next_is(steps, ~steps.tracks.inside))
+
+
+def _returns(steps: Steps) -> Index:
+    """The first fixes after animals return."""
+    return np.flatnonzero(~steps.tracks.inside & _next_is(steps, steps.tracks.inside)) + 1
+
+
 def _returning(steps: Steps) -> Block:
     """The paper's priors are nearly improper, so they give way to weak ones where there are few returns."""
     inside, xy = steps.tracks.inside, steps.tracks.xy
-    returns = np.flatnonzero(~inside & _next_is(steps, inside)) + 1
+    returns = _returns(steps)
     stayed = int((~inside & _next_is(steps, ~inside)).sum())
-    first_states = np.append(steps.state, -1)[returns + 1]
+    first_states = np.append(steps.state, UNKNOWN)[returns + 1]
     counts = np.array([[len(returns), (first_states == REST).sum()], [stayed, (first_states == MOVE).sum()]])
 
     low, high = np.reshape(steps.scene.floor.bounds, (2, 2))

@@ -47,32 +47,26 @@ class Transitions(Model):
     def resolve(self, steps: Steps) -> Self:
         return replace(self, terms=[term.resolve(steps) for term in self.terms])
 
-    def _eligible(self, steps: Steps) -> Mask:
-        """The fixes between two known steps."""
-        focal = np.isin(steps.tracks.animal, [steps.scene.animal(name) for name in self.focal_animals()])
-        return (steps.state != UNKNOWN) & np.roll(steps.state != UNKNOWN, -1) & ~focal
-
     def measure(self, steps: Steps) -> str:
         return f"the chance that a step is longer than {steps.threshold:g}"
 
     def _regressions(self, steps: Steps) -> Iterator[tuple[str, list[Term], list[Covariate], Mask]]:
         """For starting and then stopping: the name, terms, covariates and fixes."""
         covariates = {term: term.covariate(steps.view) for term in (Intercept(), *self.terms)}
-        eligible = self._eligible(steps)
+        focal = np.isin(steps.tracks.animal, [steps.scene.animal(name) for name in self.focal_animals()])
+        eligible = np.roll(steps.state != UNKNOWN, -1) & ~focal
         for state in (REST, MOVE):
             terms = [term for term in (Intercept(), *self.terms) if state == MOVE or term.varies_at_rest]
             fixes = eligible & (steps.state == state)
-            yield _name(steps.scene, state), terms, [covariates[term] for term in terms], fixes
+            yield _names(steps.scene)[state], terms, [covariates[term] for term in terms], fixes
 
     def blocks(self, steps: Steps) -> list[Block]:
-        steps.ending_in(MOVE), steps.ending_in(REST)
-        return [
-            regression(steps, *own, steps.state != np.roll(steps.state, -1))
-            for own in self._regressions(steps)
-        ]
+        for state in (MOVE, REST):
+            steps.ending_in(state)  # refuses tracks that have no such step
+        return [regression(steps, *own, _changes(steps)) for own in self._regressions(steps)]
 
     def forecaster(self, steps: Steps) -> Forecaster:
-        parts, signs = [], np.where(steps.state != np.roll(steps.state, -1), 1, -1)
+        parts, signs = [], np.where(_changes(steps), 1, -1)
         for name, terms, covariates, fixes in self._regressions(steps):
             own = Regressors(
                 steps, terms, covariates, np.flatnonzero(complete(name, terms, covariates, fixes)[0])
@@ -88,24 +82,33 @@ class Transitions(Model):
         return density
 
     def switches(self, scene: Scene) -> list[Switch]:
-        changes = [_name(scene, state) for state in (REST, MOVE)]
         signs = np.array([[-1, 1], [1, -1]])[:, :, None]
-        return [Switch(scene.states, changes, [Intercept(), *self.terms], lambda z: ndtr(signs * z[:, None]))]
+        return [
+            Switch(
+                scene.states, _names(scene), [Intercept(), *self.terms], lambda z: ndtr(signs * z[:, None])
+            )
+        ]
 
     def landscapes(self, scene: Scene) -> dict[str, Landscape]:
         found: dict[str, Landscape] = {}
-        for state in (REST, MOVE):
+        for name in _names(scene):
             for term in self.terms:
-                found |= term.landscapes(scene, _name(scene, state))
+                found |= term.landscapes(scene, name)
         return found
 
     def simulator(self, view: View, values: Values) -> Rules:
-        names = [_name(view.scene, state) for state in (REST, MOVE)]
-        return Rules(switch=Predictor.of([Intercept(), *self.terms], names, view, values))
+        return Rules(switch=Predictor.of([Intercept(), *self.terms], _names(view.scene), view, values))
 
 
-def _name(scene: Scene, state: int) -> str:
-    return f"{scene.states[state]}->{scene.states[1 - state]}"
+def _names(scene: Scene) -> list[str]:
+    """Of starting and of stopping."""
+    rest, move = scene.states
+    return [f"{rest}->{move}", f"{move}->{rest}"]
+
+
+def _changes(steps: Steps) -> Mask:
+    """Whether the step from each fix is in another state than the step to it."""
+    return steps.state != np.roll(steps.state, -1)
 
 
 def regression(
