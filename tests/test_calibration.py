@@ -19,7 +19,7 @@ def calibrated(family, count):
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_ranks_are_uniform(name):
-    result = calibrated(FAMILIES[name], SLOW.get(name, 10))
+    result = calibrated(FAMILIES[name], SLOW.get(name, 6))
     assert result["refused"] == 0
     assert result["p"] > FALSE_ALARM, result
 

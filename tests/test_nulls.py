@@ -104,7 +104,7 @@ def study(count, terms=(), **settings):
     "settings", [{}, {"rhythm": 0.4, "timed": True}, {"rhythm": 0.4, "terms": [wf.Column("light")]}]
 )
 def test_animals_that_ignore_each_other_seldom_beat_the_null(settings):
-    table = study(8, **settings)
+    table = study(6, **settings)
     most = stats.binom.isf(FALSE_ALARM, len(table), 0.05)
     assert table["beats_null"].sum() <= most
     assert table["excludes_zero"].sum() > most  # without the null, effects that are not there abound

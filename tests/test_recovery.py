@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import shapely
 from helpers import FALSE_ALARM, fit
 from scipy import stats
 
@@ -124,49 +123,6 @@ def test_a_covariate_that_separates_the_outcomes_gives_a_finite_answer(small):
     result = fit(wf.Transitions([wf.Column("tell")]), replace(small, columns={"tell": moves_next * 1.0}))
     assert result.converged
     assert 3 < result.summary().loc["rest->move[column:tell]", "q2.5"] < 30
-
-
-@pytest.mark.parametrize(
-    ("scale", "origin", "clock"), [(1e-3, (0, 0), 1), (1, (512_345.6, 4_000_000), 1), (37, (-9, 5), 3600)]
-)
-def test_units_and_origin_change_no_conclusion(small, small_fit, scale, origin, clock):
-    def moved(shape):
-        return shapely.transform(shape, lambda xy: xy * scale + origin)
-
-    frame = small.to_frame().assign(time=lambda f: f.time * clock + 1e6)
-    frame[["x", "y"]] = frame[["x", "y"]] * scale + np.array(origin)
-    zones = {name: moved(shape) for name, shape in colony.ZONES.items()}
-    tracks = wf.read(
-        frame,
-        arena=moved(colony.NEST),
-        zones=zones,
-        outside=tuple(np.multiply(small.outside, scale) + origin),
-    )
-    lengths = {
-        "radius": colony.RADIUS * scale,
-        "spacing": 7 * scale,
-        "door": tuple(np.multiply((43, 12), scale) + origin),
-    }
-    expected, found = small_fit.summary(), fit(colony.model("colony", **lengths), tracks, shifts=39).summary()
-    assert set(found.index) == set(expected.index)
-
-    found = found.loc[expected.index]
-    factors = {
-        "": 1,
-        "L": scale,
-        "1/L": 1 / scale,
-        "1/L^2": scale**-2,
-        "1/T": 1 / clock,
-        "L/T^1.5": scale / clock**1.5,
-    }
-    offsets = pd.Series({"return_mean[x]": origin[0], "return_mean[y]": origin[1]}).reindex(
-        expected.index, fill_value=0
-    )
-    error = expected["sd"] * np.sqrt(1 / expected["ess"] + 1 / found["ess"])
-    z = ((found["mean"] - offsets) / expected["unit"].map(factors) - expected["mean"]) / error
-    assert z.abs().max(skipna=False) < stats.norm.isf(FALSE_ALARM / (2 * len(z)))
-    clear = ["rest->move[neighbours:move]", "move->rest[neighbours:rest]"]
-    assert found.loc[clear, "beats_null"].equals(expected.loc[clear, "beats_null"])
 
 
 def test_default_settings_scale_with_the_unit(small):

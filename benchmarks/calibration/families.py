@@ -37,9 +37,9 @@ def walks(model, values, rng, fixes, animals=2):
     return wf.read(pd.concat(frames))
 
 
-def simulated(model, values, rng, **options):
+def simulated(model, values, rng, hard_walls=False, **options):
     """By the product's simulator. Walls only push, as in the likelihood."""
-    return wf.simulate(model, values, seed=int(rng.integers(2**31)), hard_walls=False, **options)
+    return wf.simulate(model, values, seed=int(rng.integers(2**31)), hard_walls=hard_walls, **options)
 
 
 def heated(model, values, rng, animals, steps, **options):
@@ -51,11 +51,11 @@ def heated(model, values, rng, animals, steps, **options):
 in_nest = partial(simulated, arena=colony.NEST, zones=colony.ZONES, interval=colony.INTERVAL)
 
 
-def leaving(model, values, rng):
+def leaving(model, values, rng, **options):
     """Animals that also rest, so that they can do so on returning."""
     world = wf.Switching(states={"rest": wf.Rest(), "move": wf.Langevin()}, outside=model)
     moving = {"beta": 2, "motility": 4, "dof": 6, "rest->move[intercept]": 0, "move->rest[intercept]": 0}
-    return in_nest(world, values | moving, rng, animals=10, steps=150)
+    return in_nest(world, values | moving, rng, animals=10, steps=150, **options)
 
 
 WALKING = {
