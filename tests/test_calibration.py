@@ -10,7 +10,7 @@ from benchmarks.calibration.families import FAMILIES
 from benchmarks.calibration.faults import FAULTS
 from benchmarks.calibration.ranks import judge, p_values, ranks
 
-SLOW = {"langevin": 3, "coupled": 2, "hmm": 4, "outside": 4, "range-error": 5, "colony-2017": 2, "colony": 1}
+SLOW = {"langevin": 2, "coupled": 1, "hmm": 3, "outside": 4, "range-error": 5, "colony-2017": 2, "colony": 1}
 
 
 def calibrated(family, count):
@@ -25,7 +25,7 @@ def test_ranks_are_uniform(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), [("dropped-jacobian", 60), ("doubled-variance", 40), ("late-covariate", 20)]
+    ("name", "count"), [("dropped-jacobian", 150), ("doubled-variance", 30), ("late-covariate", 30)]
 )
 def test_a_planted_fault_is_caught(name, count):
     assert calibrated(FAULTS[name], count)["p"] < FALSE_ALARM

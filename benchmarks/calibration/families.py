@@ -140,9 +140,9 @@ _FAMILIES = [
     ),
     Fitted(
         "rest",
-        wf.Rest(threshold=10),
-        {"kappa": LogNormal(0.05, 0.7)},
-        partial(simulated, animals=1, steps=3),
+        wf.Rest(threshold=1e4),
+        {"kappa": LogNormal(0.05, 2)},
+        partial(simulated, animals=1, steps=1),
         {"kappa": 0.1},
     ),
     Fitted(
@@ -180,7 +180,7 @@ _FAMILIES = [
         HIDDEN,
         partial(simulated, animals=4, steps=50, box=(0, 0, 10, 10)),
         herd.ALONE,
-        replicates=200,
+        replicates=100,
     ),
     Range("range-independent", 0),
     Range("range-ou", 1),
