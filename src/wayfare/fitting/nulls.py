@@ -23,14 +23,21 @@ class Null:
     observed: float
     shifted: Array
 
+    @classmethod
+    def beyond(cls, observed: float, nulls: Array) -> "Null":
+        """One whose band holds those of several, (nulls, shifts): at each rank, the most extreme z."""
+        ordered, half = np.sort(nulls), nulls.shape[1] // 2
+        return cls(observed, np.append(ordered.min(axis=0)[:half], ordered.max(axis=0)[half:]))
+
     def band(self, mean: float, sd: float) -> tuple[float, float]:
         """The central 95% of the shifted statistics, on the scale of the coefficient.
 
         The scale is the one that takes the observed statistic to the estimate, so that comparing the estimate
         with the band is comparing z with z. Near zero that ratio is noise, and the posterior sd stands in.
         """
-        ordered, rank = np.sort(self.shifted), (len(self.shifted) + 1) // 40
-        return float(ordered[rank - 1] * self._scale(mean, sd)), float(ordered[-rank] * self._scale(mean, sd))
+        ordered = np.sort(self.shifted) * self._scale(mean, sd)
+        rank = (len(ordered) + 1) // (FEWEST_SHIFTS + 1)
+        return float(ordered[rank - 1]), float(ordered[-rank])
 
     def _scale(self, mean: float, sd: float) -> float:
         return mean / self.observed if abs(self.observed) > 1 and mean * self.observed > 0 else sd
@@ -46,10 +53,8 @@ class Null:
         Its interval must exclude zero too, or an estimate of nothing would beat a band that lies to one side.
         """
         low, high = self.band(estimate["mean"], estimate["sd"])
-        above, below = (
-            estimate["mean"] > high and estimate["q2.5"] > 0,
-            estimate["mean"] < low and estimate["q97.5"] < 0,
-        )
+        above = estimate["mean"] > high and estimate["q2.5"] > 0
+        below = estimate["mean"] < low and estimate["q97.5"] < 0
         return low, high, bool(above or below)
 
 
@@ -61,23 +66,32 @@ def time_shift_nulls(
     executor: Pool,
     progress: Progress,
 ) -> dict[str, Null]:
-    """One shift per seed. Only the term under test sees it; the others stay as observed."""
+    """One shift per seed. A term's band holds two nulls: shifted alone, and with those that read its tracks.
+
+    Over several days it also holds both when moved to the mean of whole-day shifts, which keep a daily
+    rhythm. Their own spread would not do: a few animals on a few days can be shifted in only a few ways.
+    """
     tests = [pair for block in blocks for pair in block.score_tests(steps)] if seeds else []
     if not tests:
         return {}
-    label, total = "Shifting tracks for null bands", len(seeds) + 1
+    free, daily = Shifts.free(steps), Shifts.daily(steps)
+    jobs = [(free, seed) for seed in seeds] + [(daily, seed) for seed in seeds[::2] if daily]
+    label, total = "Shifting tracks for null bands", len(jobs) + 1
     progress.show(label, 0, total)
     statistics = list(executor.map(lambda pair: pair[0].prepare(pair[1]), tests))
+    terms = {term for test, _ in tests for term in test.terms.values()}
 
-    def score(view: View) -> list[float]:
-        covariates = {term: term.covariate(view) for term in {test.term for test, _ in tests}}
-        return [
-            statistic(covariates[test.term]) for (test, _), statistic in zip(tests, statistics, strict=True)
-        ]
+    def score(view: View) -> Array:
+        covariates = {term: term.covariate(view) for term in terms}
+        return np.vstack([statistic(covariates) for statistic in statistics])
 
-    scores, shifts = [score(steps.view)], Shifts(steps)
-    for shifted in executor.map(lambda seed: score(shifts.draw(np.random.default_rng(seed))), seeds):
+    scores = [score(steps.view)]
+    for shifted in executor.map(lambda job: score(job[0].draw(np.random.default_rng(job[1]))), jobs):
         scores.append(shifted)
         progress.show(label, len(scores), total)
-    nulls = [(test, Null(z[0], z[1:])) for (test, _), z in zip(tests, np.transpose(scores), strict=True)]
-    return {test.name: null.widened(draws[test.name]) if test.drawn else null for test, null in nulls}
+    observed, z, by_days = np.split(np.stack(scores, axis=2), [1, len(seeds) + 1], axis=2)
+    if daily:
+        z = np.hstack([z, z + (by_days.mean(axis=2) - z.mean(axis=2))[..., None]])
+    drawn = {name: test.drawn for test, _ in tests for name in test.terms}
+    nulls = zip(drawn, map(Null.beyond, observed[:, 0, 0].tolist(), z), strict=True)
+    return {name: null.widened(draws[name]) if drawn[name] else null for name, null in nulls}
