@@ -5,20 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wayfare.arrays import Array, Index
+from wayfare.arrays import Index
 from wayfare.errors import InputError, require_positive
 from wayfare.inference.parameters import Scalar
 from wayfare.inference.priors import LogNormal
-from wayfare.models.formula.model import POSITIVE, Density, Formula, Link, Parameters
-from wayfare.models.part import Block, Forecaster, Moment, Rules
-from wayfare.models.scene import REST, View
+from wayfare.models.formula.model import POSITIVE, Density, Link, Parameters, Striding
+from wayfare.models.part import Block, Forecaster, Rules
+from wayfare.models.scene import REST, Scene, View
+from wayfare.models.simulation.strides import Strides, normal_pairs
 from wayfare.models.steps import Steps
 from wayfare.models.values import Values
 from wayfare.tracks.tracks import Tracks
 
 
 @dataclass(frozen=True, repr=False)
-class Rest(Formula):
+class Rest(Striding):
     """A step no longer than `threshold` is rest, and is N(0, kappa² I). If `hidden`, any step may be.
 
     Where every such step is exactly zero, rest is a point mass and there is no kappa.
@@ -70,8 +71,8 @@ class Rest(Formula):
     def defaults(self, view: View) -> Parameters:
         return {"kappa": 0.0}
 
-    def draw(self, p: Parameters, moment: Moment, rng: np.random.Generator) -> Array:
-        return p["kappa"][:, None] * rng.standard_normal(moment.now.shape)
+    def strides(self, p: Parameters, scene: Scene, rng: np.random.Generator) -> Strides:
+        return Strides(p["kappa"] * normal_pairs(len(p["kappa"]), rng))
 
     def simulator(self, view: View, values: Values) -> Rules:
         mover, ids = self.mover(view, values, ""), view.scene.ids

@@ -124,6 +124,13 @@ class State(Model, abstract=True):
                 f"There are no {label} steps to fit: {self} needs each one's covariates, and it may need "
                 "the two fixes before it, one interval apart."
             )
+        lengths, bends = steps.tracks.distance[rows], np.cos(steps.turn[rows])
+        regular = self.polar or not (np.abs(bends - np.nanmax(bends, initial=-1)) > 1e-9).any()
+        if regular and len(rows) > 2 and np.ptp(lengths) < 1e-6 * lengths.max():
+            raise InputError(
+                f"Every {label} step has the same length, so there is no noise to estimate. "
+                "If the positions are interpolated, give the fixes that were observed."
+            )
         emission = self.emission(steps, rows, "")
         posterior = Posterior(emission.weighted(None), emission.scalars, emission.fields, emission.funnel)
         return Block(
