@@ -158,7 +158,7 @@ def test_a_range_wider_than_the_earth_is_cut_to_it(tmp_path):
 
 def test_no_upper_limit_is_beyond_the_area_of_the_earth():
     xy = np.random.default_rng(0).normal(0, 2e5, (3, len(TIME), 2)).cumsum(axis=1)
-    ranges = estimate(xy, force=True)
+    ranges = estimate(xy, force=True, crs="ESRI:54032")
     assert ranges.summary().filter(like="area").max(axis=None) == pytest.approx(5.1e8, rel=1e-3)
 
 

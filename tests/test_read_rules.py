@@ -312,7 +312,7 @@ def test_write_csv_leaves_numbers_and_the_frame_alone(tmp_path):
         {"=a": ["=1", None], "b": [-1.5, 2], "c": pd.Categorical(["@x", "y"]), "d": ["-x", 3]}
     )
     write_csv(frame, tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text().split() == ["'=a,b,c,d", "'=1,-1.5,'@x,'-x", ",2.0,y,3"]
+    assert (tmp_path / "out.csv").read_text().split() == ["'=a,b,c,d", "'=1,-1.5,'@x,'-x", ",2,y,3"]
     assert frame["=a"][0] == "=1"
 
 

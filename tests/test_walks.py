@@ -73,7 +73,8 @@ def test_the_posterior_of_sigma_is_the_conjugate_one():
     tracks = wf.simulate(wf.Walk(), {"sigma": 3}, animals=1, steps=6, seed=0)
     result = fit(wf.Walk(), tracks, priors={"sigma": wf.RootInverseGamma(2, 5)})
     exact = stats.invgamma(2 + 6, scale=5 + np.nansum(tracks.distance**2) / 2)
-    assert_agree(moments(result.draws["sigma"] ** 2), (np.array([exact.mean(), exact.std()]), 0), 1)
+    # As normal scores, since a sample's estimate of its own error is poor for so long a tail.
+    assert_agree(moments(stats.norm.ppf(exact.cdf(result.draws["sigma"] ** 2))), (np.array([0, 1]), 0), 1)
 
 
 def test_partial_pooling_finds_the_population_and_each_animal():

@@ -60,8 +60,8 @@ class Coordinates:
 
     @property
     def largest_area(self) -> float:
-        """The models' plane is endless, but the Earth is not."""
-        return _EARTH if self.metres else np.inf
+        """The models' plane is endless, but the Earth is not. Unplaced fixes may be in any unit."""
+        return _EARTH if self.crs else np.inf
 
     def require_place(self) -> None:
         if self.crs is None:
