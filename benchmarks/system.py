@@ -19,6 +19,7 @@ import wayfare as wf
 from benchmarks.measure import DATA, read_ants, spread
 
 WAYFARE, ELK = [sys.executable, "-m", "wayfare"], (DATA / "gps" / "elk.csv").resolve()
+DEER = (DATA / "deer" / "collars.csv").resolve()
 
 
 def seconds(job):
@@ -44,7 +45,7 @@ def compiling(quick):
     """A run with an empty cache, less the run after it."""
     jobs = {
         "a walk": ["fit", ELK, "--model", "random"],
-        "home ranges": ["range", (DATA / "deer" / "collars.csv").resolve()],
+        "home ranges": ["range", DEER],
         "hidden states": ["fit", ELK, "--model", "hmm"],
         "the demo, with its simulations and report": ["demo"],
     }
@@ -59,16 +60,18 @@ def cores(quick):
     """The same seed does the same work anywhere."""
 
     def fitting(model, tracks):
+        wf.fit(model, tracks, max_seconds=0.1, shifts=0, progress=False)  # loads the kernels
         return lambda workers: wf.fit(model, replace(tracks), seed=2, workers=workers, progress=False)
 
     gazelles = wf.read(DATA / "gps" / "gazelle.csv.gz")
     jobs = {"the gazelles' ranges": lambda workers: wf.home_ranges(gazelles, seed=2, workers=workers)}
     if not quick:
         jobs |= {
-            "the elk, three states": fitting(wf.preset("hmm", states=3), wf.read(ELK)),
+            "the deer, three states": fitting(wf.preset("hmm", states=3), wf.read(DEER)),
             "the goats, coupled": fitting(wf.preset("hmm", radius=5), wf.read(DATA / "gps" / "herd.csv.gz")),
             "the ants, colony": fitting(wf.preset("colony", zones=True, focal="Que", radius=12), read_ants()),
         }
+    next(iter(jobs.values()))(1)
     times = {name: [seconds(partial(job, workers)) for workers in (2, 1)] for name, job in jobs.items()}
     for name, (two, one) in times.items():
         print(f"{name}: one core {one:.1f} s, two {two:.1f} s; ratio {one / two:.2f}", flush=True)

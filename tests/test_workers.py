@@ -1,5 +1,4 @@
 import os
-import pickle
 import threading
 import time
 
@@ -10,7 +9,7 @@ from threadpoolctl import threadpool_info
 import wayfare as wf
 from wayfare.inference.priors import constrain
 from wayfare.workers import pool
-from wayfare.workers.parcels import pack
+from wayfare.workers.parcels import Parcel, pack, unpack
 
 
 def until_another_process_answers(workers, work):
@@ -76,12 +75,31 @@ def test_heavy_jobs_run_at_once_with_one_blas_thread_each():
 
 
 def test_kernels_travel_by_name_and_arrays_keep_their_strides():
-    assert pickle.loads(pack(constrain)) is constrain
+    assert unpack(pack(constrain)) is constrain
     whole = np.arange(24.0).reshape(4, 6)
     for view in (whole[:, 1], whole[::-1, ::2], whole.T[1:, 1:]):
-        arrived = pickle.loads(pack(view))
+        arrived = unpack(pack(view))
         np.testing.assert_array_equal(arrived, view)
         assert (arrived.strides, arrived.flags.writeable) == (view.strides, True)
+
+
+def test_bulky_arrays_travel_apart_and_are_not_sent_back():
+    large, bulk = np.arange(1e5), []
+    packed = pack(lambda i: (large, large[::2], large[i]), bulk, gather=True)
+    returned = Parcel(packed).run(pack(7), *(own.copy() for own in bulk))
+    assert len(packed) + len(returned) < 5000
+    whole, part, one = unpack(returned, bulk)
+    assert (whole is large, part.base is large, one) == (True, True, 7)
+
+
+def test_a_cache_that_fills_while_it_is_packed_is_no_error():
+    class Filling:
+        def __reduce__(self):
+            cache["late"] = 1
+            return int, ()
+
+    cache = {"early": Filling(), "other": 2}
+    assert unpack(pack(cache)) == {"early": 0, "other": 2, "late": 1}
 
 
 @pytest.mark.parametrize("workers", [0, -1, 1.5])

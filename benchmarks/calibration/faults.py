@@ -18,7 +18,10 @@ def dropped_jacobian():
         _, _, _, own = constrain(z, np.where(np.arange(shapes.shape[1]) < 2, shapes, 0))  # bounds alone
         return total - np.log(np.abs(stretch)).sum(), x, stretch, gradient - own
 
-    return patch("wayfare.inference.posterior.constrain", faulty)
+    def each(points, shapes):
+        return map(np.array, zip(*(faulty(z, shapes)[:2] for z in points), strict=True))
+
+    return patch.multiple("wayfare.inference.posterior", constrain=faulty, constrain_each=each)
 
 
 def doubled_variance():

@@ -11,7 +11,7 @@ from wayfare.models.part import Block
 from wayfare.models.scene import View
 from wayfare.models.steps import Steps
 from wayfare.progress import Progress
-from wayfare.workers import Pool
+from wayfare.workers import LIGHT_FIXES, Pool
 
 FEWEST_SHIFTS = 39  # with fewer, no band can hold 95%
 
@@ -75,18 +75,22 @@ def time_shift_nulls(
     if not tests:
         return {}
     free, daily = Shifts.free(steps), Shifts.daily(steps)
-    jobs = [(free, seed) for seed in seeds] + [(daily, seed) for seed in seeds[::2] if daily]
+    jobs = [(False, seed) for seed in seeds] + [(True, seed) for seed in seeds[::2] if daily]
     label, total = "Shifting tracks for null bands", len(jobs) + 1
     progress.show(label, 0, total)
-    statistics = list(executor.map(lambda pair: pair[0].prepare(pair[1]), tests))
+    light = len(steps.tracks) < LIGHT_FIXES
+    statistics = list(executor.map(lambda pair: pair[0].prepare(pair[1]), tests, light=light))
     terms = {term for test, _ in tests for term in test.terms.values()}
 
     def score(view: View) -> Array:
         covariates = {term: term.covariate(view) for term in terms}
         return np.vstack([statistic(covariates) for statistic in statistics])
 
+    def score_shift(job: tuple[bool, np.random.SeedSequence]) -> Array:
+        return score((daily if daily and job[0] else free).draw(np.random.default_rng(job[1])))
+
     scores = [score(steps.view)]
-    for shifted in executor.map(lambda job: score(job[0].draw(np.random.default_rng(job[1]))), jobs):
+    for shifted in executor.map(score_shift, jobs, light=light):
         scores.append(shifted)
         progress.show(label, len(scores), total)
     observed, z, by_days = np.split(np.stack(scores, axis=2), [1, len(seeds) + 1], axis=2)

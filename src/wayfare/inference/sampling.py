@@ -129,11 +129,11 @@ def _take_turn(plan: Plan, turn: _Turn) -> tuple[Pause, list[Array]]:
 
 
 def is_light(posterior: Posterior) -> bool:
-    """Whether its gradient is so quick that most of the time goes to Python."""
+    """Whether its gradient is so quick that most of the time goes to Python. Latent variables take longer."""
     z = posterior.start()[0]
     with np.errstate(all="ignore"):
         seconds = timeit.repeat(lambda: posterior(z), timer=time.thread_time, repeat=3, number=1)
-    return min(seconds) < _QUICK_SECONDS
+    return min(seconds) < _QUICK_SECONDS and not posterior.likelihood.latent
 
 
 class _Run:

@@ -96,7 +96,7 @@ class Block:
 
     target: Target
     counts: Mapping[str, int]  # what it was fitted to
-    tests: Sequence["ScoreTest"] = ()  # one for each social term
+    tests: Sequence["ScoreTest"] = ()  # one for each set of social terms that read the same tracks
     notes: Sequence[str] = ()
     facts: Mapping[str, float] = field(default_factory=dict)  # such as the highest log likelihood
 

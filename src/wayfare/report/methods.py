@@ -32,7 +32,8 @@ def fit_methods(fit: Fit, found: Check | None) -> str:
         shifts = len(next(iter(fit.nulls.values())).shifted)
         sentences.append(
             f"Each social term was compared with the central 95% of its score statistic under {shifts} "
-            "circular time shifts of the tracks, and was accepted only if it lay beyond that band and its "
+            "circular time shifts of the tracks (alone, with related terms, and by whole days where there "
+            "are several), and was accepted only if it lay beyond that band and its "
             "interval excluded zero."
         )
     if found:

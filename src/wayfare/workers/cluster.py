@@ -1,17 +1,17 @@
 """A Dask cluster. Its scheduler places the jobs, and repeats those of a worker that is lost."""
 
-import pickle
+import ctypes
 import sys
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from threading import Lock
 from typing import Any
 
 from wayfare.errors import InputError
 from wayfare.workers import LostJobError
-from wayfare.workers.parcels import Parcel, pack
+from wayfare.workers.parcels import Parcel, pack, unpack
 
 try:
     import dask
@@ -19,10 +19,14 @@ try:
 except ImportError:
     raise InputError("A cluster needs Dask. Install wayfare with its extra, as in '.[dask]'.") from None
 
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+
 
 class Cluster:
     def __init__(self, scheduler: Any) -> None:
-        self._sent: dict[int, tuple[Any, Any]] = {}  # by the id of the work: itself, and its parcel's future
+        # By id: the work or array itself, so that its id is not reused, and what it is on the cluster.
+        self._work: dict[int, tuple[Any, Any, list[Any]]] = {}
+        self._arrays: dict[int, tuple[Any, Any]] = {}
         self._sending, self._closed = Lock(), False
         with ExitStack() as stack:
             self._client = (
@@ -41,11 +45,11 @@ class Cluster:
         with self._sending:
             if self._closed:
                 raise CancelledError
-            if id(work) not in self._sent:
-                self._sent[id(work)] = work, self._client.submit(Parcel, pack(work), pure=False)
-            job = self._client.submit(Parcel.run, self._sent[id(work)][1], pack(item), pure=False)
+            _, parcel, bulk = self._work.get(id(work)) or self._send(work)
+            held = [self._arrays[id(array)][1] for array in bulk]
+            job = self._client.submit(Parcel.run, parcel, pack(item), *held, pure=False)
         try:
-            return pickle.loads(job.result())
+            return unpack(job.result(), bulk)
         except distributed.KilledWorker:
             raise LostJobError(
                 "Every worker that took this job died, most likely for want of memory. Give them more."
@@ -53,11 +57,27 @@ class Cluster:
         except distributed.client.FutureCancelledError:
             raise InputError("The scheduler was lost, or it cancelled the job. Run it again.") from None
 
+    def _send(self, work: Any) -> tuple[Any, Any, list[Any]]:
+        bulk: list[Any] = []
+        parcel = self._client.submit(_received, pack(work, bulk, gather=True), pure=False)
+        for array in bulk:
+            if id(array) not in self._arrays:
+                self._arrays[id(array)] = array, self._client.submit(unpack, pack(array), pure=False)
+        return self._work.setdefault(id(work), (work, parcel, bulk))
+
     def close(self) -> None:
         with self._sending, self._held:
             self._closed = True
             if self._client.status == "running":
-                self._client.cancel([parcel for _, parcel in self._sent.values()])
+                self._client.cancel([sent[1] for sent in (*self._work.values(), *self._arrays.values())])
+
+
+def _received(packed: bytes) -> Parcel:
+    """Dask has glibc give memory back at once, so that each temporary array would need fresh pages."""
+    with suppress(AttributeError, OSError, TypeError):
+        for option, size in ((_MMAP_THRESHOLD, 32 << 20), (_TRIM_THRESHOLD, 64 << 20)):  # its own ceilings
+            ctypes.CDLL(None).mallopt(option, size)
+    return Parcel(packed)
 
 
 def _connect(address: str) -> Any:

@@ -5,7 +5,6 @@ interpreter to itself: this one, or a further process, which is started only onc
 """
 
 import os
-import pickle
 import queue
 import signal
 import time
@@ -19,7 +18,7 @@ from typing import Any
 
 import numba
 
-from wayfare.workers.parcels import Parcel, pack
+from wayfare.workers.parcels import Parcel, pack, unpack
 
 _PATIENCE_SECONDS = 0.5
 _RUNNING_ON: ContextVar[Any] = ContextVar("cores", default=None)
@@ -52,7 +51,7 @@ class Cores:
         try:
             if process:
                 with suppress(Exception):  # if the job cannot travel, or fails, it is run here to say why
-                    return pickle.loads(process.submit(Parcel(pack(work)).run, pack(item)).result())
+                    return unpack(process.submit(Parcel(pack(work)).run, pack(item)).result())
             return self._run_here(work, item)
         finally:
             self._free.put(process)
