@@ -16,7 +16,8 @@ from wayfare.inference.parameters import Exchangeable, Funnel, Scalar
 from wayfare.inference.planning import Planner, first_plan
 from wayfare.inference.posterior import Posterior
 from wayfare.inference.priors import Prior, constrain, shape_table, unconstrain
-from wayfare.inference.sampling import Target, sample
+from wayfare.inference.sampling import sample
+from wayfare.inference.target import Target
 from wayfare.progress import Progress
 from wayfare.workers import pool
 

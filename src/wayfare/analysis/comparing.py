@@ -13,7 +13,7 @@ from wayfare.errors import InputError, require_count
 from wayfare.fitting.fit import blocks_of
 from wayfare.fitting.result import Fit
 from wayfare.inference.posterior import Quantity
-from wayfare.inference.sampling import approximate
+from wayfare.inference.target import approximate
 from wayfare.progress import showing
 from wayfare.workers import LIGHT_FIXES, Workers, pool
 

@@ -13,7 +13,8 @@ from wayfare.errors import InputError, chosen_seed, require_count, require_posit
 from wayfare.fitting.nulls import FEWEST_SHIFTS, time_shift_nulls
 from wayfare.fitting.result import Fit
 from wayfare.inference.priors import Prior
-from wayfare.inference.sampling import Sample, approximate, sample
+from wayfare.inference.sampling import sample
+from wayfare.inference.target import Sample, approximate
 from wayfare.models.part import Block, Model
 from wayfare.models.steps import Steps
 from wayfare.progress import showing

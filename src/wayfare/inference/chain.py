@@ -93,6 +93,7 @@ class Pause(NamedTuple):
     point: tuple[Array, Array, Array, float] | None = None  # psi, u, z and the log density, once it has begun
     drawn: Any = None  # the latent variables
     sorest: tuple[float, Any] = -math.inf, None  # the highest misfit so far, and its u
+    weight: float = -math.inf  # the log of the sum of all tries' weights
 
 
 class Chain:
@@ -106,7 +107,7 @@ class Chain:
     def __init__(self, plan: Plan, start: np.random.Generator | Pause) -> None:
         pause = start if isinstance(start, Pause) else Pause(start, plan.step)
         self.plan = plan
-        self.rng, self.step, self.iterations, self.divergences, point, drawn, self.sorest = pause
+        self.rng, self.step, self.iterations, self.divergences, point, drawn, self.sorest, self.weight = pause
         self._leaps: list[Leap] = []
         self._misfit: float | None = None  # the present point's, if it is known
         if point:
@@ -125,7 +126,9 @@ class Chain:
 
     def pause(self) -> Pause:
         point, drawn = (self.given.psi, self.u, self.z, self.value), self.given.posterior.likelihood.drawn
-        return Pause(self.rng, self.step, self.iterations, self.divergences, point, drawn, self.sorest)
+        return Pause(
+            self.rng, self.step, self.iterations, self.divergences, point, drawn, self.sorest, self.weight
+        )
 
     def draw(self) -> Array:
         return self.given.posterior.natural(self.z, self.given.psi)
@@ -152,7 +155,8 @@ class Chain:
         if self._misfit > self.sorest[0]:
             self.sorest = self._misfit, self.u
         leap = self._leaps.pop()
-        log_ratio = np.logaddexp(leap.misfit, leap.others) - np.logaddexp(self._misfit, leap.others)
+        self.weight = np.logaddexp(self.weight, total := np.logaddexp(leap.misfit, leap.others))
+        log_ratio = total - np.logaddexp(self._misfit, leap.others)
         if accepted := self._accepts(log_ratio, leap.value):
             self.given, self.u, self.z, self.value, self._misfit, _ = leap
         return accepted

@@ -10,6 +10,7 @@ import numpy as np
 
 from wayfare.arrays import Array
 from wayfare.inference.chain import Chain, Pause, Plan
+from wayfare.inference.diagnostics import MIN_ESS
 from wayfare.inference.laplace import Conditional, Laplace, find_mode
 from wayfare.inference.posterior import Posterior
 from wayfare.inference.proposals import Mixture, acceptance, importance_weights
@@ -34,16 +35,18 @@ class Planner:
         plan, rate = self.workers.run(work, self.rng.spawn(1)[0], light=self.light)
         if rate > _CLOSE:
             return replace(plan, tries=1 if posterior.fields else _tries(rate, 0.6))
-        return self.after(plan, []) if rate > _worthwhile(posterior) / 3 else self._refined(plan)
+        hopeful = _tries(3 * rate, 2) <= _most_tries(posterior)  # tailoring at best trebles the acceptance
+        return self.after(plan, []) if hopeful else self._refined(plan)
 
     def after(self, plan: Plan, pauses: Sequence[Pause]) -> Plan:
         """A more thorough plan than one that did not do. In the end, it is one without leaps."""
         posterior, effort = plan.mode.posterior, 2 * plan.effort or 1
-        if not (posterior.fields or posterior.size > _MOST_TAILORED or effort > 8 or self._late):
+        suits = not posterior.fields and posterior.size <= _MOST_TAILORED
+        if suits and effort <= 8 and 1.5 * plan.tries < _most_tries(posterior) and not self._late:
             sore = np.array([u for _, u in sorted((p.sorest for p in pauses), key=lambda pair: -pair[0])[:2]])
             log_density = partial(self._log_density, partial(_values, plan.mode))
             proposal, rate = tailor(plan.mode, plan.white, sore, effort, log_density, self.rng)
-            if rate > _worthwhile(posterior):
+            if _tries(rate, 2 * max(effort, 2)) <= _most_tries(posterior):  # a first attempt seldom ends it
                 return replace(plan, white=proposal, tries=_tries(rate, 2 * effort), effort=effort)
         return self._refined(Plan.of(plan.mode, plan.hyper))
 
@@ -81,7 +84,11 @@ class Planner:
         centre = plan.mode.position(white.mean(axis=0))
         laplace = plan.mode.laplace.widened(centre, axes.T[wide], spreads[wide] ** 0.5)
         plan = Plan.of(laplace.given(plan.mode.psi), plan.hyper, pause.step)
-        return self._widened(plan, 2 * iterations) if iterations < 600 and spreads[-1] > 4 else plan
+        return (
+            self._widened(plan, 2 * iterations)
+            if iterations < 600 and spreads[-1] > 4 and not self._late
+            else plan
+        )
 
 
 @np.errstate(all="ignore")
@@ -109,13 +116,22 @@ def first_plan(posterior: Posterior, rng: np.random.Generator) -> tuple[Plan, fl
     return plan, rate
 
 
-def _worthwhile(posterior: Posterior) -> float:
-    """The acceptance at which a leap's tries cost as much as the eight gradients of a NUTS transition."""
-    return 0.5 / math.sqrt(posterior.likelihood.bulk)
+def may_miss_a_tail(plan: Plan, pauses: Sequence[Pause]) -> bool:
+    """Whether one point had much of a tailored proposal's weight.
+
+    Beyond it may lie a tail that no leap has reached, which neither R-hat nor a sample size would show.
+    """
+    highest, total = max(p.sorest[0] for p in pauses), np.logaddexp.reduce([p.weight for p in pauses])
+    return bool(plan.effort and total - highest < math.log(MIN_ESS))
+
+
+def _most_tries(posterior: Posterior) -> float:
+    """Those that cost as much as the eight gradients of a NUTS transition."""
+    return 8 * posterior.likelihood.bulk
 
 
 def _tries(rate: float, effort: float) -> int:
-    return min(math.ceil(effort / rate**2), 200)
+    return math.ceil(effort / max(rate, 1e-3) ** 2)
 
 
 @np.errstate(all="ignore")
@@ -146,10 +162,8 @@ def _match_evidence(laplace: Laplace, proposal: Mixture, rng: np.random.Generato
     psi, (rounds, each) = proposal.means[0], (3, 12) if laplace.layout.is_costly else (8, 40)
     for _ in range(rounds if len(psi) else 0):
         draws = proposal.draw(each * len(psi), rng)
-        log_weights = np.array([laplace.given(draw).log_evidence for draw in draws]) - proposal.log_density(
-            draws
-        )
-        weights = importance_weights(log_weights)
+        evidence = np.array([laplace.given(draw).log_evidence for draw in draws])
+        weights = importance_weights(evidence - proposal.log_density(draws))
         effective, mean = 1 / (weights @ weights), weights @ draws
         trust = effective / (effective + len(psi))
         spread = trust * ((draws - mean).T * weights) @ (draws - mean)

@@ -1,65 +1,24 @@
 """Running chains on independent posteriors until each converges or time runs out."""
 
-import math
 import time
 import timeit
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from wayfare.arrays import Array
-from wayfare.errors import InputError
 from wayfare.inference.chain import Chain, Pause, Plan
-from wayfare.inference.diagnostics import MAX_SURFACE_R_HAT, Diagnostics, split_r_hat
-from wayfare.inference.laplace import find_mode
-from wayfare.inference.planning import Planner, plan_at
-from wayfare.inference.posterior import Posterior, Quantity
+from wayfare.inference.diagnostics import Diagnostics, split_r_hat
+from wayfare.inference.planning import Planner, may_miss_a_tail
+from wayfare.inference.posterior import Posterior
+from wayfare.inference.target import Sample, Target, numbers
 from wayfare.progress import Progress
 from wayfare.workers import Pool, side_by_side
 
-Derive = Callable[[Mapping[str, Quantity]], dict[str, Quantity]]
 _QUICK_SECONDS = 6e-4
 _FEWEST_DRAWS = 8  # per chain, even after the deadline
-
-
-@dataclass(frozen=True)
-class Target:
-    label: str
-    posterior: Posterior
-    # By field: a matrix that turns its coefficients into the values that must converge.
-    watched: Mapping[str, sparse.sparray] = field(default_factory=dict)
-    derive: Derive | None = None  # further quantities to report, from those sampled
-
-    def report(self, natural: Array) -> dict[str, Quantity]:
-        """Draws by name. An angle's lie within π of its mean direction, so they summarise like any others."""
-        named = self.posterior.named(natural)
-        named |= self.derive(named) if self.derive else {}
-        for name, (angles, unit, circular) in named.items():
-            if circular:
-                turned = np.exp(1j * angles)
-                mean = np.angle(turned.mean())
-                centred = mean + np.angle(turned * np.exp(-1j * mean))
-                named[name] = Quantity(centred - math.tau * round(centred.mean() / math.tau), unit)
-        return named
-
-
-@dataclass(frozen=True)
-class Sample:
-    draws: Array  # (chains, draws, len(posterior.natural))
-    named: dict[str, Quantity]
-    diagnostics: Diagnostics  # of the single numbers among them
-    surface_r_hat: dict[str, float]
-    iterations: int
-    divergences: int
-
-    @property
-    def converged(self) -> bool:
-        surfaces = all(value <= MAX_SURFACE_R_HAT for value in self.surface_r_hat.values())
-        return surfaces and bool(self.diagnostics.passed().all())
 
 
 def sample(
@@ -83,27 +42,6 @@ def sample(
         result if result and common == draws else run.summarise(common)
         for run, result in zip(runs, found, strict=True)
     ]
-
-
-def approximate(target: Target, seed: np.random.SeedSequence, chains: int, draws: int) -> Sample:
-    """Draws from the Laplace approximation at the mode. They have no diagnostics."""
-    rng, posterior = np.random.default_rng(seed), target.posterior
-    if posterior.likelihood.latent:
-        raise InputError(
-            f"Coupled {target.label} cannot be summed out, so there is no mode to stop at. Sample them."
-        )
-    plan = plan_at(find_mode(posterior), rng)
-    found = []
-    for i in range(chains * draws):
-        if i % max(chains * draws // (40 if plan.mode.laplace.layout.is_costly else 100), 1) == 0:
-            given = plan.mode.laplace.given(plan.hyper.draw(1, rng)[0]) if posterior.hyper else plan.mode
-        found.append(posterior.natural(given.position(rng.standard_normal(posterior.size)), given.psi))
-    named = target.report(natural := np.reshape(found, (chains, draws, -1)))
-    return Sample(natural, named, Diagnostics(*np.full((3, _numbers(named).shape[2]), np.nan)), {}, 0, 0)
-
-
-def _numbers(named: Mapping[str, Quantity]) -> Array:
-    return np.stack([quantity.draws for quantity in named.values() if quantity.draws.ndim == 2], axis=-1)
 
 
 class _Turn(NamedTuple):
@@ -161,11 +99,12 @@ class _Run:
             list(side_by_side(partial(self._run_chain, label), range(chains)))
             if self.kept < self.goal:
                 return None
-            if self._promising() and (result := self.summarise(self.draws)).converged:
+            doubtful = not self._late and may_miss_a_tail(self.plan, self.pauses)
+            if not doubtful and self._promising() and (result := self.summarise(self.draws)).converged:
                 return result
             if self._late:
                 return None
-            if self.plan.tries and self.goal == 2 * self.draws:  # the proposal was worse than it looked
+            if doubtful or (self.plan.tries and self.goal == 2 * self.draws):  # leaps do worse than it seemed
                 self._start(planner.after(self.plan, self.pauses), seed.spawn(chains))
                 continue
             if self.goal == 2 * self.draws:
@@ -214,4 +153,4 @@ class _Run:
         named = self.target.report(draws)
         iterations = sum(chain.iterations for chain in self.pauses)
         divergences = sum(chain.divergences for chain in self.pauses)
-        return Sample(draws, named, Diagnostics.of(_numbers(named)), surfaces, iterations, divergences)
+        return Sample(draws, named, Diagnostics.of(numbers(named)), surfaces, iterations, divergences)

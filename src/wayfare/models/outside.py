@@ -14,7 +14,7 @@ from wayfare.inference.likelihood import Binomial, Likelihood, Sum
 from wayfare.inference.parameters import Scalar
 from wayfare.inference.posterior import Posterior
 from wayfare.inference.priors import Beta, LogNormal, Normal, Prior, RootInverseGamma
-from wayfare.inference.sampling import Target
+from wayfare.inference.target import Target
 from wayfare.models.part import Block, Door, Model, Rules
 from wayfare.models.probit import Probit
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View

@@ -13,7 +13,7 @@ from wayfare.errors import InputError
 from wayfare.files import files_among
 from wayfare.inference.posterior import Posterior
 from wayfare.inference.priors import Prior
-from wayfare.inference.sampling import Target
+from wayfare.inference.target import Target
 from wayfare.models.scene import Scene, View
 from wayfare.models.steps import Steps
 from wayfare.tracks.tracks import Tracks

@@ -14,7 +14,7 @@ from wayfare.inference.likelihood import Binomial, Likelihood
 from wayfare.inference.parameters import Field, Funnel, Scalar
 from wayfare.inference.posterior import Posterior, Quantity, pack
 from wayfare.inference.priors import Beta
-from wayfare.inference.sampling import Target
+from wayfare.inference.target import Target
 from wayfare.models.part import Block, Forecaster, Model, Mover, Rules
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.models.simulation.strides import WithZeros

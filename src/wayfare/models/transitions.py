@@ -10,7 +10,7 @@ from scipy.special import log_ndtr, ndtr, ndtri
 from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError, require_positive
 from wayfare.inference.posterior import Posterior, pack
-from wayfare.inference.sampling import Target
+from wayfare.inference.target import Target
 from wayfare.models.part import Block, Forecaster, Model, Rules, Switch
 from wayfare.models.probit import Probit
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View

@@ -13,7 +13,7 @@ from wayfare.arrays import Array, Index
 from wayfare.errors import InputError, unknown
 from wayfare.inference.ascent import FlatFields, ascend
 from wayfare.inference.posterior import Posterior
-from wayfare.inference.sampling import Target
+from wayfare.inference.target import Target
 from wayfare.models.hidden import logit
 from wayfare.models.hidden.coupled import Herd, coupled_terms
 from wayfare.models.hidden.markov import Evidence, Markov
