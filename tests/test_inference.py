@@ -109,7 +109,9 @@ def test_chains_recover_skewed_priors_through_a_funnel(leaps):
         stats.norm(1, 3),
     ]
     posterior = Posterior(
-        Measured(np.zeros(4), np.zeros(4)), scalars, funnel=Funnel("d", "b", lambda b: (2 * b, 2.0))
+        Measured(np.zeros(4), np.zeros(4)),
+        scalars,
+        funnel=Funnel(["d"], "b", lambda b: (2 * b, 2.0), lambda b: (3 * b, 3.0)),
     )
     for draws, truth in zip(chain_draws(posterior, leaps, 20_000 if leaps else 6000), truths, strict=True):
         assert_agree(moments(draws), ([truth.mean(), truth.std()], 0), checks=4)
@@ -179,12 +181,17 @@ def test_a_chain_that_pauses_goes_on_just_as_it_would_have(leaps):
 
 
 def test_the_gradient_through_a_funnel_is_the_derivative():
-    scalars = [Scalar("a", wf.Normal(1, 3), 0.0), Scalar("b", wf.Gamma(3, 2), 1.0)]
-    posterior = Posterior(
-        Measured(np.ones(2), np.ones(2)), scalars, funnel=Funnel("a", "b", lambda b: (b**2, 2 * b))
-    )
-    z = np.array([0.7, -0.3])
-    expected = [(posterior.value(z + d) - posterior.value(z - d)) / 2e-6 for d in 1e-6 * np.eye(2)]
+    scalars = [
+        Scalar("a", wf.Normal(1, 3), 0.0),
+        Scalar("b", wf.Gamma(3, 2), 1.0),
+        Scalar("c", wf.Normal(0, 2), 3.0),
+    ]
+    rates = np.array([1, -0.5])
+    funnel = Funnel(["a", "c"], "b", lambda b: (b**2 * rates, 2 * b * rates), lambda b: (b * rates, rates))
+    posterior = Posterior(Measured(np.ones(3), np.ones(3)), scalars, funnel=funnel)
+    np.testing.assert_allclose(posterior.natural(*posterior.start()), [0, 1, 3], atol=1e-12)
+    z = np.array([0.7, -0.3, 0.4])
+    expected = [(posterior.value(z + d) - posterior.value(z - d)) / 2e-6 for d in 1e-6 * np.eye(3)]
     np.testing.assert_allclose(posterior(z)[1], expected, rtol=1e-6)
 
 

@@ -151,3 +151,24 @@ def test_deer_turn_back_on_themselves(deer, pooling):
     assert np.median(correlated.draws["gamma"]) < 0.01
     assert 0.04 < rotated.draws["gamma"].mean() < 0.17
     assert abs(rotated.summary().loc["turn", "mean"]) > 2.8
+
+
+def test_a_weak_pull_on_many_animals_matches_quadrature():
+    """The centres are integrated out in closed form, on a grid of sigma and zeta."""
+    tracks = wf.simulate(wf.Walk("biased"), {"sigma": 1, "zeta": 0.01}, animals=12, steps=30, seed=0)
+    result = fit(wf.Walk("biased"), tracks)
+    priors, n = result.model.priors, 30
+    sigma, zeta = np.linspace(0.8, 1.2, 201)[:, None], np.linspace(1e-6, 0.1, 2001)
+    log = stats.lognorm.logpdf(sigma, priors["sigma"].log_sd, scale=priors["sigma"].median) + 0 * zeta
+    for animal, xy in zip(tracks.ids, tracks.xy.reshape(12, n + 1, 2), strict=True):
+        for axis, path in zip("xy", xy.T, strict=True):
+            prior = priors[f"centre_{axis}[{animal}]"]
+            noise = np.diff(path)[:, None] + zeta * (path[:-1, None] - prior.mean)
+            variance = sigma**2 / n + (zeta * prior.sd) ** 2  # of its mean
+            log += stats.norm.logpdf(noise.mean(axis=0), 0, variance**0.5)
+            log -= (n - 1) * np.log(sigma) + n * noise.var(axis=0) / (2 * sigma**2)
+    weights = np.exp(log - log.max()).sum(axis=0)
+    mean = np.average(zeta, weights=weights)
+    sd = np.average((zeta - mean) ** 2, weights=weights) ** 0.5
+    assert result.converged
+    assert_agree(moments(result.draws["zeta"]), (np.array([mean, sd]), 0), 1)

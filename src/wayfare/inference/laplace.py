@@ -67,7 +67,7 @@ class Laplace:
         stacked = sparse.vstack([sparse.csr_array((0, posterior.size)), *matrices], format="csr")
         self._by_each_matrix = multiplier(stacked)
         self._stretches: list[tuple[Array, Array]] = []
-        if posterior.likelihood.rough:
+        if posterior.is_rough:
             self._stretches = [self._measure(self.given(psi), information, some[::2])]
 
     def _measure(
@@ -169,7 +169,7 @@ def find_mode(posterior: Posterior) -> Conditional:
             psi = _best_hyper(laplace, psi)
         conditional = laplace.given(psi)
         u, gain = _climb(conditional)
-        if gain < (0.05 if posterior.likelihood.rough else 0.5) and (attempt or not len(psi)):
+        if gain < (0.05 if posterior.is_rough else 0.5) and (attempt or not len(psi)):
             break
         z = conditional.position(u)
     return conditional

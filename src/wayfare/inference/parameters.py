@@ -2,9 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -45,11 +46,15 @@ class Scalar:
 
 @dataclass(frozen=True)
 class Funnel:
-    """Says that one scalar's spread depends on another, so that samplers can work in units of that spread."""
+    """Says that some scalars' spreads depend on another, so that samplers can work in units of those.
 
-    name: str
+    Each function gives rough values, with their derivatives, from the value of `by`.
+    """
+
+    names: Sequence[str]
     by: str
-    log_spread: Callable[[float], tuple[float, float]]  # roughly, with its derivative, from the value of `by`
+    log_spread: Callable[[float], tuple[Any, Any]]
+    middle: Callable[[float], tuple[Any, Any]] = lambda _: (0.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from wayfare.arrays import Array
+from wayfare.arrays import Array, Index
 from wayfare.inference.likelihood import Likelihood
 from wayfare.inference.parameters import Field, Funnel, Scalar
 from wayfare.inference.priors import Prior, constrain, constrain_each, shape_table, unconstrain
@@ -54,9 +54,16 @@ class Posterior:
         self._shapes = shape_table([scalar.shape() for scalar in scalars])
         self._hyper_shapes = shape_table([scalar.shape() for scalar in self.hyper])
         self._bounded = np.isfinite(self._shapes[:, 0]) | np.isfinite(self._shapes[:, 1])
-        self._neck = funnel and (self.places[funnel.name].start, self.places[funnel.by].start)
-        if self._neck and self._bounded[self._neck[0]]:
-            self._neck = None  # a bounded scalar is on a log scale already
+        self._neck: tuple[Index, int] | None = None
+        if funnel:
+            spreading = np.array([self.places[name].start for name in funnel.names])
+            if not self._bounded[spreading].any():  # a bounded scalar is on a log scale already
+                self._neck = spreading, self.places[funnel.by].start
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether `information` may be far from the curvature, as it is along a funnel of many scalars."""
+        return self.likelihood.rough or bool(self._neck and len(self._neck[0]) > 1)
 
     def with_priors(self, priors: Mapping[str, Prior]) -> "Posterior":
         def chosen(scalars: Iterable[Scalar]) -> tuple[Scalar, ...]:
@@ -76,24 +83,28 @@ class Posterior:
 
     def start(self) -> tuple[Array, Array]:
         z, psi = ([unconstrain(s.start, s.shape()) for s in group] for group in (self.scalars, self.hyper))
-        return np.append(z, np.zeros(self.size - len(z))), np.array(psi, float)
+        start = np.append(z, np.zeros(self.size - len(z)))
+        if self.funnel and self._neck:
+            i, by = self._neck[0], constrain(start, self._shapes)[1][self._neck[1]]
+            start[i] = (start[i] - self.funnel.middle(by)[0]) / np.exp(self.funnel.log_spread(by)[0])
+        return start, np.array(psi, float)
 
-    def _constrain(self, z: Array) -> tuple[float, Array, Array, Array, float]:
-        """As `constrain`, through the funnel; and the derivative of its scalar by the z of the other."""
+    def _constrain(self, z: Array) -> tuple[float, Array, Array, Array, Any]:
+        """As `constrain`, through the funnel; and the derivatives of its scalars by the z of the other."""
         prior, x, stretch, gradient = constrain(z, self._shapes)
         if not (self.funnel and self._neck):
             return prior, x, stretch, gradient, 0.0
         i, j = self._neck
-        log_spread, slope = self.funnel.log_spread(x[j])
-        spread = np.exp(log_spread)
+        (log_spread, slope), (middle, drift) = self.funnel.log_spread(x[j]), self.funnel.middle(x[j])
+        spread, each = np.exp(log_spread), np.ones(len(i))
         x[:] = z
-        x[i] *= spread
+        x[i] = middle + (offset := z[i] * spread)
         prior, x, stretch, gradient = constrain(x, self._shapes)
-        cross = x[i] * slope * stretch[j]
-        gradient[j] += gradient[i] * cross + slope * stretch[j]
+        cross = (drift + offset * slope) * stretch[j]
+        gradient[j] += gradient[i] @ cross + (each * slope).sum() * stretch[j]
         gradient[i] *= spread
         stretch[i] = spread
-        return prior + log_spread, x, stretch, gradient, cross
+        return prior + (each * log_spread).sum(), x, stretch, gradient, cross
 
     def natural(self, z: Array, psi: Array) -> Array:
         """x, and then the hyperparameters, in their own units."""
@@ -120,7 +131,7 @@ class Posterior:
         value, slope = self.likelihood(x)
         gradient += slope * stretch
         if self._neck:
-            gradient[self._neck[1]] += slope[self._neck[0]] * cross
+            gradient[self._neck[1]] += slope[self._neck[0]] @ cross
         return value + prior, gradient
 
     def value(self, z: Array) -> float:
@@ -149,7 +160,7 @@ class Posterior:
         prior[bounded] = np.maximum(prior[bounded], 0.25)
         jacobian = sparse.diags_array(stretch)
         if self._neck:
-            jacobian += sparse.coo_array(([cross], np.transpose([self._neck])), shape=jacobian.shape)
+            jacobian += sparse.coo_array((cross, np.broadcast_arrays(*self._neck)), shape=jacobian.shape)
         return sparse.csr_array(
             jacobian.T @ self.likelihood.information(x) @ jacobian + sparse.diags_array(prior)
         )

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from wayfare.arrays import Index, Mask
+from wayfare.arrays import Array, Index, Mask
 from wayfare.errors import InputError, unknown
-from wayfare.inference.parameters import Scalar
+from wayfare.inference.parameters import Funnel, Scalar
 from wayfare.inference.posterior import Quantity
 from wayfare.inference.priors import LogNormal, Normal, Uniform
 from wayfare.models.formula.model import FRACTION, POSITIVE, REAL, Density, Link, Parameters, Striding
@@ -100,6 +100,32 @@ class Walk(Striding):
             Scalar("zeta", Uniform(0, 1), min(0.5 * (size / spread) ** 2, 0.9)),
             *scalars,
         ]
+
+    def funnel(self, steps: Steps, rows: Index, scalars: Mapping[str, Scalar]) -> Funnel | None:
+        """Given the pull, the centres are Gaussian. Leaps cope with a few animals unaided."""
+        ids, animal = steps.scene.ids, steps.tracks.animal[rows]
+        if self.style != "biased" or "zeta" not in scalars or len(ids) < 10:
+            return None
+        centres = [scalars[f"{axis}[{name}]"] for axis in _CENTRE for name in ids]
+        sigma = scalars["sigma"].start
+
+        def totals(by_step: Array) -> Array:
+            return np.concatenate([np.bincount(animal, own, len(ids)) for own in by_step.T]) / sigma**2
+
+        origin, vague = np.transpose([(own.start, -2 * own.prior.form().square) for own in centres])
+        counts, moves = totals(np.ones((len(rows), 2))), totals(steps.scene.to_plane(steps.step(rows)))
+        places = totals(steps.tracks.xy[rows - 1] - origin.reshape(2, -1).T[animal])
+
+        def log_spread(zeta: float) -> tuple[Array, Array]:
+            precision = vague + counts * zeta**2
+            return -0.5 * np.log(precision), -counts * zeta / precision
+
+        def middle(zeta: float) -> tuple[Array, Array]:
+            precision = vague + counts * zeta**2
+            shift = zeta * (moves + zeta * places) / precision
+            return origin + shift, (moves + 2 * zeta * (places - counts * shift)) / precision
+
+        return Funnel([own.name for own in centres], "zeta", log_spread, middle)
 
     def density(self, steps: Steps, rows: Index) -> Density:
         """The noise is Σ coefficient · vector, all complex, so its square is linear in their products."""

@@ -27,6 +27,8 @@ class Evaluated(Emission):
         self.model, self.prefix, self.ids = model, prefix, steps.scene.ids
         self.groups = groups = Groups(model, steps, rows, prefix)
         self.scalars, self.fields, self.watched = groups.scalars, groups.fields, groups.watched
+        if not prefix:  # a hidden state has only a share of these steps
+            self.funnel = model.funnel(steps, rows, {scalar.name: scalar for scalar in self.scalars})
         features, self.weights, self._curved = model.density(steps, rows)
         self.is_curved = self._curved is not None
         self.features = np.reshape(features, (-1, len(rows)))

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from wayfare.arrays import Array, Index
 from wayfare.errors import unknown
-from wayfare.inference.parameters import Scalar
+from wayfare.inference.parameters import Funnel, Scalar
 from wayfare.inference.posterior import Quantity
 from wayfare.models.formula.emission import Evaluated
 from wayfare.models.part import Moment, Mover, Stepper
@@ -80,6 +80,10 @@ class Formula(State, abstract=True):
     def derived(self, p: Mapping[str, Quantity]) -> dict[str, Quantity]:
         """Further quantities, from the parameters that one animal has of its own, or that all share."""
         return {}
+
+    def funnel(self, steps: Steps, rows: Index, scalars: Mapping[str, Scalar]) -> Funnel | None:
+        """Among its `scalars`, by name."""
+        return None
 
     def defaults(self, view: View) -> Parameters:
         """Values that a simulation need not be given."""

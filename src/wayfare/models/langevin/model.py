@@ -204,4 +204,4 @@ def _wall_funnel(gap: Array, full: Callable[[str], str]) -> Funnel:
         precision = 0.25 + felt.sum()
         return -0.5 * np.log(precision), felt @ gaps / precision
 
-    return Funnel(full("wall_push"), full("wall_decay"), log_spread)
+    return Funnel([full("wall_push")], full("wall_decay"), log_spread)
