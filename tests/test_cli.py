@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from signal import signal as set_handler  # the real one, which `run` replaces
 
 import pytest
 import shapely
@@ -162,7 +163,7 @@ def test_a_first_run_says_that_it_compiles_and_an_interrupt_spoils_nothing(run, 
         env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")},
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
+        preexec_fn=lambda: set_handler(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
     ) as process:
         first_line = process.stderr.readline()
         process.send_signal(interrupt)
