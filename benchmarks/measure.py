@@ -15,8 +15,8 @@ from wayfare.inference.diagnostics import Diagnostics
 DATA = Path(os.environ.get("WAYFARE_DATA", "../shared")) / "data"
 
 
-def read_ants():
-    files = DATA / "ants"
+def read_ants(data=DATA):
+    files = data / "ants"
     return wf.read(
         files / "colony.csv.gz",
         arena=files / "nest.geojson",
@@ -35,6 +35,11 @@ def timed(job):
     started = time.process_time()
     result = job()
     return result, time.process_time() - started
+
+
+def wall_seconds(job):
+    started = time.perf_counter()
+    return job(), time.perf_counter() - started
 
 
 def spread(values, form=",.3g"):

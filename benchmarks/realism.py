@@ -12,10 +12,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import wayfare as wf
-from benchmarks.measure import DATA, spread, timed
+from benchmarks.measure import read_ants, spread, timed
 from reference import loop
-
-ANTS = DATA / "ants"
 
 
 def some(tracks, kept):
@@ -51,9 +49,7 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="colony", help="for the checks; the speed is of colony alone")
     parser.add_argument("--quick", action="store_true", help="check that it runs; the figures mean little")
     options = parser.parse_args()
-    ants = wf.read(
-        ANTS / "colony.csv.gz", arena=ANTS / "nest.geojson", zones=ANTS / "chambers.geojson", outside=(199, 0)
-    )
+    ants = read_ants()
     for part in options.parts:
         preset = options.model if part == "checks" else "colony"
         PARTS[part](wf.preset(preset, zones=True, focal="Que", radius=12), ants, options.quick)

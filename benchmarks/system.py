@@ -8,7 +8,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -16,16 +15,14 @@ from importlib.util import find_spec
 import numpy as np
 
 import wayfare as wf
-from benchmarks.measure import DATA, read_ants, spread
+from benchmarks.measure import DATA, read_ants, spread, wall_seconds
 
 WAYFARE, ELK = [sys.executable, "-m", "wayfare"], (DATA / "gps" / "elk.csv").resolve()
 DEER = (DATA / "deer" / "collars.csv").resolve()
 
 
 def seconds(job):
-    started = time.perf_counter()
-    job()
-    return time.perf_counter() - started
+    return wall_seconds(job)[1]
 
 
 def command(*words, **options):

@@ -6,7 +6,6 @@ python -m benchmarks.walks [--quick]
 import argparse
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import wayfare as wf
-from benchmarks.measure import DATA, has_r, run_r, smallest_ess, spread, timed, use_one_core
+from benchmarks.measure import DATA, has_r, run_r, smallest_ess, spread, timed, use_one_core, wall_seconds
 
 DEER = DATA / "deer" / "collars.csv"
 MODELS = {
@@ -52,11 +51,6 @@ cat("\\n", spent[["user.self"]] + spent[["sys.self"]], sapply(draws, t))
 
 def run(model, tracks, seed):
     return timed(partial(wf.fit, model, replace(tracks), seed=seed, workers=1, progress=False))
-
-
-def wall_seconds(job):
-    started = time.perf_counter()
-    return job(), time.perf_counter() - started
 
 
 def deer(style, repeats, race):

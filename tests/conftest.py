@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import wayfare as wf
+from benchmarks.measure import read_ants
 from reference import colony
 
 
@@ -17,13 +18,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def ants(data):
-    files = data / "ants"
-    return wf.read(
-        files / "colony.csv.gz",
-        arena=files / "nest.geojson",
-        zones=files / "chambers.geojson",
-        outside=(199, 0),
-    )
+    return read_ants(data)
 
 
 @pytest.fixture(scope="session")

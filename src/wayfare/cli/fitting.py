@@ -11,7 +11,7 @@ import wayfare as wf
 from wayfare.cli import text
 from wayfare.cli.choice import Choice
 from wayfare.cli.layout import aligned, lines, paragraph
-from wayfare.cli.options import Every, Json, Quiet, Seed, Where, grouped, pairs, panel, point
+from wayfare.cli.options import Every, Json, Quiet, Seed, Where, grouped, pairs, panel
 from wayfare.cli.reading import Source, Space
 from wayfare.errors import InputError
 from wayfare.files import check_output
@@ -94,10 +94,10 @@ def batch(
     """Fit each file on its own, or with --model range find its home ranges. A rerun skips finished files."""
     if choice.model == "range" and choice.settings():
         raise InputError(f"--{next(iter(choice.settings())).replace('_', '-')} does not apply to ranges.")
-    reading: dict[str, Any] = vars(source) | vars(space) | {"outside": point("--outside", space.outside)}
+    reading = source.options(space)
     table = wf.batch(
         "range" if choice.model == "range" else choice.build(space),
-        reading.pop("files"),
+        source.files,
         out,
         reading=reading,
         **sampling.options(),

@@ -79,9 +79,13 @@ class Source:
 
         return [file for path in self.files for file in files_in(path)]
 
+    def options(self, space: Space) -> dict[str, Any]:
+        """The keywords of `read`."""
+        flags = vars(self) | vars(space) | {"outside": point("--outside", space.outside)}
+        return {name: value for name, value in flags.items() if name != "files"}
+
     def read(self, space: Space) -> "Tracks":
-        options: dict[str, Any] = vars(self) | vars(space) | {"outside": point("--outside", space.outside)}
-        return wf.read(options.pop("files"), **options)
+        return wf.read(self.files, **self.options(space))
 
 
 @grouped
