@@ -3,23 +3,21 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import shapely
 
-from wayfare.arrays import Index, Mask, run_bounds, run_starts
+from wayfare.arrays import run_bounds
 from wayfare.errors import InputError, require_positive
 from wayfare.files import files_among
 from wayfare.space.arena import Arena
 from wayfare.space.polygons import Shapes
 from wayfare.space.zones import Zones
 from wayfare.tracks import limits
-from wayfare.tracks.cells import sample
-from wayfare.tracks.fixes import Fixes
+from wayfare.tracks.covariates import covariates
 from wayfare.tracks.kept import Kept, too_fast
 from wayfare.tracks.merging import merged
-from wayfare.tracks.numbers import as_covariate
 from wayfare.tracks.options import Options
-from wayfare.tracks.projection import centred_on, out_of_range, project, project_shape
+from wayfare.tracks.planar import check_planar
+from wayfare.tracks.projection import centred_on, project, project_shape
 from wayfare.tracks.sources import read_sources
 from wayfare.tracks.thinning import duration, on_beat
 from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME, Tracks
@@ -101,8 +99,8 @@ def read(
     present = ~np.isnan(kept.xy[:, 0])
     if not present.any():
         raise InputError("Every fix is the outside marker.")
-    if fixes.clock in ("timestamps", "dates") and not (unit or scale) and degrees is None:
-        notes += _check_planar(kept, present)
+    if not (fixes.degrees or options.unit or scale) and degrees is None:
+        notes += check_planar(kept, fixes)
 
     projection = None
     if fixes.degrees:
@@ -132,7 +130,7 @@ def read(
         animal=kept.animal if len(bounds) > len(ids) else np.arange(len(bounds) - 1).repeat(np.diff(bounds)),
         time=np.require(kept.time, requirements="W"),
         xy=kept.xy,
-        columns=_covariates(fixes, kept.order),
+        columns=covariates(fixes, kept.order),
         clock=fixes.clock,
         arena=arena,
         zones=zones,
@@ -154,38 +152,6 @@ def read(
     )
     _check_within_arena(tracks)
     return tracks
-
-
-def _check_planar(kept: Kept, present: Mask) -> list[str]:
-    """Refuse dated fixes under x and y that can only be degrees, and remark on those that may be."""
-    if out_of_range(kept.xy).any() or np.nanmax(np.abs(kept.xy)) <= 1:
-        return []
-    animal, time, xy = kept.animal[present], kept.time[present], kept.xy[present]
-    starts = run_starts(animal)
-    span = (
-        np.maximum.reduceat(xy, np.flatnonzero(starts)) - np.minimum.reduceat(xy, np.flatnonzero(starts))
-    ).max()
-    if not span:
-        return []
-    steps = np.abs(np.diff(xy, axis=0)).max(axis=1)[~starts[1:]]
-    slow = np.diff(time)[~starts[1:]].mean() >= 60
-    if span < 0.5 or (slow and np.quantile(steps[steps > 0], 0.9) < 0.1):
-        raise InputError(
-            f"The x and y of these dated fixes, such as {xy[0, 0]:.8g}, {xy[0, 1]:.8g}, look like degrees "
-            "of longitude and latitude. Say which they are with --degrees or --planar."
-        )
-    return ["x and y are taken as planar. If they are longitude and latitude, give --degrees."] * bool(slow)
-
-
-def _covariates(fixes: Fixes, order: Index) -> dict[str, Any]:
-    columns = {}
-    for name, column in fixes.table.frame.items():
-        if len(sample(column, 100)):
-            values = as_covariate(column, fixes.table.decimal)[order]
-            unused = isinstance(values, pd.Categorical) and len(order) < len(column)
-            if not pd.isna(values).all():
-                columns[name] = values.remove_unused_categories() if unused else values
-    return columns
 
 
 def _check_within_arena(tracks: Tracks) -> None:

@@ -37,6 +37,7 @@ class Table:
     video: bool = False  # whether 0,0 is a lost animal
     y_down: bool = False
     degrees: bool | None = None
+    crs: str | None = None  # the grid that x and y are on, as WKT or a code; degrees are always WGS 84
     day_first: bool | None = None
     unit: str | None = None
     time_unit: str | None = None
