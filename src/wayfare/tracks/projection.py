@@ -7,14 +7,14 @@ from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError
 from wayfare.tracks.interpolation import interpolate
 
+EARTH_RADIUS = 6371e3  # metres
 FLAT_WITHIN = 100e3  # metres from the centre, inside which the map stretches no step by more than 0.005%
 _MANY, _EXACT_TO = 20_000, 1e-4  # so many fixes are projected through a polynomial, true to so many metres
 
 
 def centred_on(degrees: Array) -> str:
     """An azimuthal equidistant projection round the fixes' mean direction, so the dateline is no edge."""
-    lon, lat = np.radians(degrees[:: len(degrees) // _MANY + 1]).T
-    x, y, z = (np.cos(lat) * np.cos(lon)).mean(), (np.cos(lat) * np.sin(lon)).mean(), np.sin(lat).mean()
+    x, y, z = in_space(degrees[:: len(degrees) // _MANY + 1]).mean(axis=0)
     centre = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
     return f"+proj=aeqd +lon_0={centre[0]:.6f} +lat_0={centre[1]:.6f} +datum=WGS84 +units=m"
 
@@ -54,6 +54,12 @@ def unproject(xy: Array, projection: str) -> Array:
 
     degrees = np.column_stack(pyproj.Proj(projection)(xy[:, 0], xy[:, 1], inverse=True))
     return np.where(np.isfinite(degrees), degrees, np.nan)
+
+
+def in_space(degrees: Array) -> Array:
+    """Points (n, 3) on a sphere of the Earth's size, between which no map distorts distances."""
+    lon, lat = np.radians(degrees).T
+    return EARTH_RADIUS * np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
 
 def geodesics(start: Array, end: Array) -> tuple[Array, Array, Array]:

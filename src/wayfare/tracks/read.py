@@ -19,8 +19,9 @@ from wayfare.tracks.options import Options
 from wayfare.tracks.planar import check_planar
 from wayfare.tracks.projection import centred_on, project, project_shape
 from wayfare.tracks.sources import read_sources
-from wayfare.tracks.thinning import duration, on_beat
-from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME, Tracks
+from wayfare.tracks.thinning import on_beat
+from wayfare.tracks.units import UNSTATED_LENGTH, UNSTATED_TIME, duration
+from wayfare.tracks.tracks import Tracks
 
 _WALL_SLACK = 0.02  # of the arena's diagonal: how far tracking error may carry a fix through a wall
 
@@ -93,7 +94,7 @@ def read(
     if resample is not None:
         if fixes.clock == "dates":
             raise InputError("Dates without times cannot be resampled.")
-        step = duration(resample, time_unit)
+        step = duration(resample, time_unit, "resample")
         kept.drop("resampled", ~on_beat(kept.animal, kept.time, step, tolerance))
         interval = interval or step
     present = ~np.isnan(kept.xy[:, 0])

@@ -9,19 +9,6 @@ import pandas as pd
 from wayfare.arrays import Array, Index, Mask, run_bounds, run_starts
 from wayfare.errors import InputError, require_positive
 
-_SECONDS = {
-    "ms": 0.001,
-    "s": 1,
-    "sec": 1,
-    "second": 1,
-    "min": 60,
-    "minute": 60,
-    "h": 3600,
-    "hour": 3600,
-    "d": 86400,
-    "day": 86400,
-}
-
 
 def within_speed(
     animal: Index, time: Array, xy: Array, limit: float, length: Callable[[Array, Array], Array]
@@ -56,24 +43,6 @@ def within_speed(
             reach *= 4
         kept[before[: int(back[0])] if back < on else after[: int(on[0])]] = False
     return kept
-
-
-def duration(step: float | str, time_unit: str) -> float:
-    """A number in the clock's unit, or text such as '4h', in the clock's unit."""
-    if isinstance(step, str):
-        found = re.fullmatch(r"(\d+\.?\d*|\.\d+) *(ms|[a-z]*?)s?", step.strip().lower())
-        unit = found and (found[2] or ("s" if found[0].endswith("s") else None))
-        if not found or (unit and unit not in _SECONDS):
-            raise InputError(
-                f"--resample takes a number, or a duration such as 30s, 10min, 4h or 1d; got {step!r}."
-            )
-        if unit and time_unit not in _SECONDS:
-            raise InputError(
-                "The clock's unit is not known. Give --resample a plain number, or give --time-unit or --fps."
-            )
-        step = float(found[1]) * (_SECONDS[unit] / _SECONDS[time_unit] if unit else 1)
-    require_positive("resample", step)
-    return float(step)
 
 
 def on_beat(animal: Index, time: Array, step: float, tolerance: float) -> Mask:

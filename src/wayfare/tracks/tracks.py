@@ -1,14 +1,14 @@
 """Validated fixes, with the space they were taken in."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from wayfare.arrays import Array, Index, Mask, run_starts
+from wayfare.arrays import Array, Index, Mask, run_bounds, run_starts
 from wayfare.errors import require_count, require_positive
 from wayfare.files import PathLike, check_output
 from wayfare.notebook import titled
@@ -17,13 +17,14 @@ from wayfare.space.zones import Zones
 from wayfare.tracks.names import rivals_export
 from wayfare.tracks.projection import FLAT_WITHIN, geodesics, unproject
 from wayfare.tracks.schedule import Schedule
+from wayfare.tracks.screen import REASONS, Screen, screen
+from wayfare.tracks.units import UNSTATED_LENGTH, UNSTATED_TIME
 from wayfare.tracks.writing import write_csv
 
 if TYPE_CHECKING:
     import xarray
 
 Clock = Literal["timestamps", "dates", "numbers", "rows"]
-UNSTATED_LENGTH, UNSTATED_TIME = "L", "T"
 APART = "separate recording"  # the column that names it, where each has a clock of its own
 
 
@@ -47,6 +48,7 @@ class Tracks:
     interval: float | None = None  # None: the commonest
     tolerance: float = 0.1  # as a share of the interval
     max_missed: int = 3
+    keep_suspect: bool = False  # whether analyses use the fixes that the screen suspects
     source_format: str | None = None
     source_columns: Mapping[str, str] = field(default_factory=dict)
     dropped: Mapping[str, int] = field(default_factory=dict)
@@ -77,6 +79,56 @@ class Tracks:
     @cached_property
     def inside(self) -> Mask:
         return ~np.isnan(self.xy[:, 0])
+
+    @cached_property
+    def screen(self) -> Screen:
+        """Which fixes are suspect and why, and which are doubtful but kept."""
+        return screen(self)
+
+    @property
+    def left_out(self) -> pd.Categorical:
+        """For each fix, why analyses leave it out; NaN if they use it."""
+        if self.keep_suspect:
+            return pd.Categorical.from_codes(np.full(len(self), -1, np.int8), REASONS)
+        return self.screen.suspect
+
+    @cached_property
+    def screened(self) -> "Tracks":
+        """The fixes that analyses use."""
+        return self.subset(self.left_out.isna())
+
+    def subset(self, kept: Mask) -> "Tracks":
+        """These fixes, without the animals that have none. They are not screened again."""
+        if kept.all():
+            return self
+        rows = np.flatnonzero(kept)
+        present, animal = np.unique(self.animal[rows], return_inverse=True)
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        some = replace(
+            self,
+            ids=tuple(self.ids[i] for i in present),
+            animal=animal,
+            time=self.time[rows],
+            xy=self.xy.take(rows, axis=0),
+            columns={
+                name: own.remove_unused_categories() if isinstance(own, pd.Categorical) else own
+                for name, own in columns.items()
+            },
+            keep_suspect=True,
+        )
+        if self.clock == "dates":  # only the order of rows shows that a fix is missing
+            elapsed = self.schedule.elapsed[rows] * ~run_starts(rows - np.arange(len(rows)))
+            vars(some)["schedule"] = replace(some.schedule, elapsed=elapsed)
+        return some
+
+    @cached_property
+    def continuous_time(self) -> Array:
+        """The times; for dates without any, with each day's fixes spread evenly over the day."""
+        if self.clock != "dates":
+            return self.time
+        bounds = run_bounds(self.animal, self.time)
+        counts = np.diff(bounds)
+        return self.time + 86400 * (np.arange(len(self)) - bounds[:-1].repeat(counts) + 0.5) / counts.repeat(counts)
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -118,9 +170,14 @@ class Tracks:
         return unproject(self.xy, self.projection) if self.projection else None
 
     @cached_property
+    def is_wide(self) -> bool:
+        """Whether the fixes were in degrees, and reach too far for a flat map."""
+        return bool(self.projection and (np.abs(self.xy) > FLAT_WITHIN).any())
+
+    @cached_property
     def _geodesics(self) -> tuple[Array, Array, Array] | None:
-        """Each step's true length and headings, if the tracks are too wide for a flat map."""
-        if not self.projection or not (np.abs(self.xy) > FLAT_WITHIN).any() or self.degrees is None:
+        """Each step's true length and headings, if the tracks are wide."""
+        if not self.is_wide or self.degrees is None:
             return None
         return geodesics(np.roll(self.degrees, 1, axis=0), self.degrees)
 
