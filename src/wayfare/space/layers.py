@@ -22,12 +22,12 @@ from wayfare.files import PathLike
 SUFFIXES = (".gpkg", ".shp", ".fgb", ".geojson", ".kml", ".kmz")
 HEAD_BYTES = 4000  # enough to tell a file's kind
 _SHAPEFILE, _ZIP = b"\0\0\x27\x0a", b"PK\3\4"
+_UNNAMED = "pyogrio_"  # how the name starts that a layer without one is given
 _SIDES = (".shx", ".dbf", ".prj", ".cpg")
 _TEXT = re.compile(rb"(\xef\xbb\xbf)?\s*(\x1e?\{\s*\"|(<[?!][^>]*>\s*)*<(\w+:)?kml\b)")
 # What would make GDAL open another file or address, or swell an entity.
-_INDIRECTION = re.compile(
-    rb"<OGR\w+DataSource|WFS_Capabilities|gdal_streamed_alg|<!ENTITY|\"type\"\s*:\s*\"(?i:link|url)\""
-)
+_INDIRECTION = re.compile(rb"<OGR\w+DataSource|WFS_Capabilities|gdal_streamed_alg|<!ENTITY")
+_LINKED_CRS = re.compile(rb'(?i)"crs"\s*:\s*\{[^}]*"(href|url)"')
 _UNPACKED_BYTES = 4_000_000_000
 
 
@@ -112,7 +112,7 @@ def _dataset(data: bytes, sides: Mapping[str, bytes]) -> bytes:
     """What GDAL opens: the bytes themselves, or an archive of a shapefile and its side files."""
     if not is_gis(data[:HEAD_BYTES]):
         raise InputError("it is not a shapefile, GeoPackage, GeoJSON or KML. Export it as one of them.")
-    if _INDIRECTION.search(data[:HEAD_BYTES]) or (b'"crs"' in data and _INDIRECTION.search(data)):
+    if _INDIRECTION.search(data[:HEAD_BYTES]) or _LINKED_CRS.search(data):
         raise InputError("it refers to other files or addresses, which are not followed. Export it as one.")
     if not data.startswith(_SHAPEFILE):
         return data
@@ -121,7 +121,7 @@ def _dataset(data: bytes, sides: Mapping[str, bytes]) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for suffix, content in {".shp": data, **sides}.items():
-            archive.writestr(f"layer{suffix}", content)
+            archive.writestr(f"{_UNNAMED}{suffix}", content)
     return packed.getvalue()
 
 
@@ -129,13 +129,14 @@ def _layers(stem: str, data: bytes) -> list[Layer]:
     import pyogrio.raw
 
     layers = []
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # GDAL remarks on bytes that have no suffix, and on M values
-        names = [name for name, geometry in pyogrio.list_layers(data) if geometry]
-        for name in names:
-            about, _, shapes, values = pyogrio.raw.read(data, name, force_2d=True, datetime_as_string=True)
-            fields = pd.DataFrame(dict(zip(about["fields"], values, strict=True)), range(len(shapes)))
-            shapes = shapely.from_wkb(shapes, on_invalid="fix")
-            layers.append(Layer(name if len(names) > 1 else stem, fields, shapes, about["crs"]))
+    # GDAL remarks on bytes that have no suffix, and on M values.
+    with warnings.catch_warnings(action="ignore"):
+        for number, (name, geometry) in enumerate(pyogrio.list_layers(data)):
+            if geometry:
+                about, _, wkb, cells = pyogrio.raw.read(data, number, force_2d=True, datetime_as_string=True)
+                fields = pd.DataFrame(dict(zip(about["fields"], cells, strict=True)), range(len(wkb)))
+                shapes = shapely.from_wkb(wkb, on_invalid="fix")
+                layers.append(
+                    Layer(stem if name.startswith(_UNNAMED) else name, fields, shapes, about["crs"])
+                )
     return layers
