@@ -24,7 +24,8 @@ from wayfare.models.rest import Rest
 from wayfare.models.step_turn import StepTurn
 from wayfare.models.surface import Surface
 from wayfare.models.switching import Switching
-from wayfare.models.terms.measured import Column, DistanceTo, Dwell, Raster, Time, TimeOfDay
+from wayfare.models.terms.maps import DistanceTo, Raster
+from wayfare.models.terms.measured import Column, Dwell, Time, TimeOfDay
 from wayfare.models.terms.own import Animal, Place, Zone
 from wayfare.models.terms.pace import Pace
 from wayfare.models.terms.social import Distance, Near, Neighbours

@@ -22,15 +22,16 @@ from wayfare.fitting.modelfile import to_plain
 from wayfare.models.part import Model
 from wayfare.progress import showing
 from wayfare.space.arena import Arena
+from wayfare.space.polygons import Features, read_polygons
 from wayfare.space.zones import Zones
+from wayfare.tracks.deployments import read_deployments
 from wayfare.tracks.read import read
-from wayfare.tracks.sources import files_in
+from wayfare.tracks.sources import files_in, side_files
 from wayfare.tracks.writing import write_csv
 from wayfare.workers import LostJobError, Pool, Workers, pool, side_by_side
 
 Rows = list[dict[str, Any]]
 _TABLE, _FINISHED = "results.csv", ".finished"
-_POLYGONS: dict[str, Any] = {"arena": Arena.read, "zones": Zones.read}
 
 
 def batch(
@@ -73,16 +74,22 @@ def _analysis(model: Model | str) -> Any:
 
 
 def _changed(function: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that are not at their defaults. Polygons are read now, and not once for each file."""
+    """The options that are not at their defaults. Other files are read now, and not once for each file."""
     parameters = inspect.signature(function).parameters
     known = {name: p.default for name, p in parameters.items() if p.kind == p.KEYWORD_ONLY}
     for name in options.keys() - known.keys():
         raise unknown(f"option of {function.__name__}:", name, known)
     return {
-        name: _POLYGONS[name](value) if name in _POLYGONS else value
+        name: _loaded(name, value, options)
         for name, value in sorted(options.items())
-        if value not in (known[name], {})
+        if isinstance(value, pd.DataFrame | pd.Series) or value not in (known[name], {})
     }
+
+
+def _loaded(name: str, value: Any, options: Mapping[str, Any]) -> Any:
+    if name in ("arena", "zones") and not isinstance(value, Arena | Zones):
+        return read_polygons(value, name)
+    return read_deployments(value, options.get("encoding")) if name == "deployments" else value
 
 
 def _listed(files: Any, out: Path) -> list[Path]:
@@ -108,14 +115,14 @@ class _Job:
     @cached_property
     def _settings(self) -> bytes:
         """All that decides a file's result, beside the file."""
-        others = self.model.files_read() if isinstance(self.model, Model) else ()
+        others = (*self.model.files_read(), *self.model.side_files()) if isinstance(self.model, Model) else ()
         settings = [version("wayfare"), self.model, self.reading, self.options, [*map(_digest, others)]]
         return json.dumps(to_plain(settings), default=lambda other: to_plain(_fields(other))).encode()
 
     def rows(self, path: Path, workers: Pool) -> Rows:
         """Those of an earlier run if there are any, and else those that a worker gives."""
         try:
-            key = _digest(path, self._settings)
+            key = _digest(path, self._settings + "".join(map(_digest, side_files(path))).encode())
         except InputError as error:
             return _failed(str(error))
         name = f"{path.name.split('.')[0][:100]}-{key}"
@@ -145,7 +152,12 @@ class _Job:
         if isinstance(self.model, Model):
             result = fit(self.model, tracks, **options)
             result.save(self.out / f"{name}.nc")
-            extra = {**result.facts, "fit": f"{name}.nc"}
+            extra = {
+                **result.facts,
+                "interval": result.steps.scene.interval,
+                "share_of_time": result.share_of_time,
+                "fit": f"{name}.nc",
+            }
             status = "mode" if result.approximate else "converged" if result.converged else "not converged"
         else:
             result = home_ranges(tracks, **options)
@@ -153,6 +165,7 @@ class _Job:
             status = "converged" if result.converged else "not converged"
         extra |= {
             "dropped": sum(tracks.dropped.values()),
+            "suspect": int(tracks.left_out.notna().sum()),
             "seed": result.seed,
             "notes": " ".join(result.notes),
         }
@@ -171,6 +184,10 @@ def _digest(path: PathLike, first: bytes = b"") -> str:
 
 
 def _fields(value: Any) -> Any:
+    if isinstance(value, Features):
+        return value.names, value.shapes, value.crs
+    if isinstance(value, pd.DataFrame):
+        return value.to_csv()
     return astuple(value) if isinstance(value, Arena | Zones) else str(value)
 
 

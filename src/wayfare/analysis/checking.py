@@ -15,9 +15,11 @@ from wayfare.fitting.result import Fit
 from wayfare.fitting.simulate import Replicas
 from wayfare.models.steps import Steps
 from wayfare.progress import showing
-from wayfare.tracks.projection import project
+from wayfare.tracks.projection import transformer
 from wayfare.tracks.tracks import Tracks
 from wayfare.workers import LIGHT_FIXES, Workers, pool
+
+MOST_REPLICATES = 100_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +66,7 @@ def check(
 
     Each simulation has its own posterior draw, and starts every burst from its real start.
     """
-    require_count("replicates", replicates, 3)
+    require_count("replicates", replicates, 3, MOST_REPLICATES)
     seed = chosen_seed(seed)
     steps = fit.steps if tracks is None else _in_the_fits_scene(fit, tracks)
     replicas, (first, *seeds) = Replicas(fit, steps), np.random.SeedSequence(seed).spawn(replicates + 1)
@@ -113,13 +115,15 @@ def _verdict(row: Any) -> str:
 
 
 def _in_the_fits_scene(fit: Fit, tracks: Tracks) -> Steps:
-    known = fit.tracks
+    known, tracks = fit.used, tracks.used
+    if tracks.crs and known.crs and tracks.crs != known.crs:
+        xy = np.column_stack(transformer(tracks.crs, known.crs).transform(*tracks.xy.T))
+        xy[~tracks.inside] = np.nan
+        tracks = replace(tracks, xy=xy, projection=known.projection, grid=known.grid, unit=known.unit)
     if tracks.unit != known.unit or (tracks.projection is None) != (known.projection is None):
         raise InputError(f"The tracks must have the fit's kind of coordinates, and its unit, {known.unit}.")
-    if known.projection and tracks.degrees is not None:
-        tracks = replace(tracks, xy=project(tracks.degrees, known.projection), projection=known.projection)
     tracks = replace(tracks, arena=known.arena, zones=known.zones, interval=fit.steps.scene.interval)
     steps = fit.steps.like(tracks)
     if looked_up := fit.model.looked_up(steps):
-        return steps.like(replace(tracks, columns={**tracks.columns, **looked_up}))
+        return steps.like(tracks.with_columns(looked_up))
     return steps

@@ -72,7 +72,7 @@ def compare(
 def _require_alike(fits: Mapping[str, Fit]) -> None:
     for (name, one), (other_name, other) in pairwise(fits.items()):
         a, b = one.tracks, other.tracks
-        same = a.ids == b.ids and one.steps.scene.interval == other.steps.scene.interval
+        same = a.ids == b.ids and np.isclose(one.steps.scene.interval, other.steps.scene.interval, 1e-3, 0)
         if not (same and np.array_equal(a.time, b.time) and np.array_equal(a.xy, b.xy, equal_nan=True)):
             raise InputError(
                 f"{name} and {other_name} do not score the same observations: their fixes, units or "
@@ -102,13 +102,14 @@ def _batches(n: int) -> Index:
 
 def _forecast(fit: Fit, share: Array, ends: tuple[float, float], seed: int) -> Array:
     """Each step's log density between the `ends`, under a Laplace approximation to the steps before."""
-    density = fit.model.forecaster(fit.steps)
+    density, used = fit.model.forecaster(fit.steps), fit.left_out.isna()
     draws: dict[str, Quantity] = {}
     means = {name: float(mean) for name, mean in fit.centre.items() if not mean.ndim}
-    for block in blocks_of(fit.model, fit.steps.restricted(share <= ends[0])):
+    for block in blocks_of(fit.model, fit.steps.restricted(share[used] <= ends[0])):
         target = replace(block.target, posterior=block.target.posterior.started_at(means))
         draws |= approximate(target, np.random.SeedSequence(seed), 1, _DRAWS).named
     values = ({name: own.draws[0, i] for name, own in draws.items()} for i in range(_DRAWS))
+    total = np.full(len(share), np.nan)
     with np.errstate(invalid="ignore"):
-        total = reduce(np.logaddexp, map(density, values))
+        total[used] = reduce(np.logaddexp, map(density, values))
     return np.where((ends[0] < share) & (share <= ends[1]), total - np.log(_DRAWS), np.nan)

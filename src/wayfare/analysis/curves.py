@@ -1,4 +1,4 @@
-"""How the chances of switching change with a covariate."""
+"""The chances of switching, for the animals that are in each state, and how they change with a covariate."""
 
 from collections.abc import Mapping
 
@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from wayfare.arrays import Array, Index
+from wayfare.arrays import Array, Index, Mask, distinct_rows
 from wayfare.errors import InputError, unknown
 from wayfare.fitting.result import Fit, describe
-from wayfare.models.hidden.paths import best_path, revealed
+from wayfare.models.hidden.paths import draw_paths, revealed
 from wayfare.models.part import Switch
-from wayfare.models.scene import View
+from wayfare.models.scene import UNKNOWN, View
 from wayfare.models.terms.term import Covariate, Term
 
-_POINTS = 41
+_POINTS, _CURVE_DRAWS = 41, 400
+_BAND, _MOST_BANDS = 0.1, 200  # steps whose predictors lie within a band this wide are taken together
 
 
 def covariates(fit: Fit) -> list[str]:
@@ -25,15 +26,24 @@ def covariates(fit: Fit) -> list[str]:
 
 
 def transition_curves(fit: Fit, against: str | None = None) -> pd.DataFrame:
-    """Transition and stationary probabilities across a covariate, with the other terms at their mean effects.
+    """The chance of each transition, averaged over the steps that began in its state, and stationary shares.
 
-    A row per `quantity`, such as state1->state2 or stationary[state1], and `value` of the covariate.
-    `against` is a column's name or a term's label. Without it, every term is at its mean effect.
+    Parameters
+    ----------
+    fit : Fit
+        Of a switching model.
+    against : str, optional
+        A column's name or a term's label. It is set to each of a range of values, while the other covariates
+        stay as they were at those steps. A state has rows only within the range that it was seen at.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per `quantity`, such as state1->state2 or stationary[state1], and `value` of the covariate, with
+        the posterior's mean, sd and quantiles.
     """
-    view, switches = (
-        fit.steps.view,
-        [switch for switch in fit.model.switches(fit.steps.scene) if switch.changes],
-    )
+    steps = fit.steps
+    switches = [switch for switch in fit.model.switches(steps.scene) if switch.changes]
     if not switches:
         raise InputError(f"{fit.model} has no transitions. Fit a switching model, such as hmm.")
     if against is not None:
@@ -42,40 +52,113 @@ def transition_curves(fit: Fit, against: str | None = None) -> pd.DataFrame:
         if not named:
             raise unknown("covariate", against, known)
         against = named[0]
-    if (hidden := fit.model.hidden_part) and any(term.social for term in hidden.terms):
-        markov = hidden.markov(fit.steps)
-        view = revealed(markov, best_path(markov, markov.pack(fit.centre))).view
-    return pd.concat([_curves(switch, view, fit.pooled, against) for switch in switches], ignore_index=True)
+    if hidden := fit.model.hidden_part:
+        markov = hidden.markov(steps)
+        steps = revealed(
+            markov, next(draw_paths(markov, [markov.pack(fit.centre)], np.random.default_rng(0)))[0]
+        )
+    stride = max(fit.shape[0] * fit.shape[1] // _CURVE_DRAWS, 1) if against else 1
+    view, draws = steps.view, {name: own[::stride] for name, own in fit.pooled.items()}
+    focal = np.isin(view.animal, [view.scene.animal(name) for name in fit.model.focal_animals()])
+    tables = []
+    for switch in switches:
+        if view.kind is not None and tuple(switch.states) == view.scene.kinds:
+            state = np.where(np.roll(view.kind, -1) == UNKNOWN, UNKNOWN, view.kind)
+        else:  # focal animals give no rows to starting and stopping
+            state = np.where((np.roll(view.state, -1) == UNKNOWN) | focal, UNKNOWN, view.state)
+        tables.append(_curves(switch, view, state, draws, against))
+    return pd.concat(tables, ignore_index=True)
 
 
 def _curves(
-    switch: Switch, view: View, draws: Mapping[str, Array], against: str | None
+    switch: Switch, view: View, state: Index, draws: Mapping[str, Array], against: str | None
 ) -> pd.DataFrame | None:
-    predictors, values = np.zeros(()), None if against else [np.nan]
-    for term in switch.terms:
-        covariate, axis = term.on(view), against and term.axis(view)
-        known = np.flatnonzero(covariate.level >= 0)
-        if axis and axis[0] == against:
-            rows = known[_spread_over(axis[1][known])]
-            design, values = _design(covariate, covariate.level[rows]), list(axis[1][rows])
-        else:
-            counts = np.bincount(covariate.level[known])
-            design = (counts @ _design(covariate, np.arange(len(counts))) / len(known))[None]
-        coefficients = [_coefficients(term, view, name, draws) for name in switch.changes]
-        predictors = predictors + np.array([(design @ own.T[: design.shape[1]]).T for own in coefficients])
-    if values is None:
-        return None
-    matrices = switch.chances(predictors.reshape(len(predictors), -1)).transpose(2, 0, 1)
-    states = len(switch.states)
-    stationary = np.linalg.solve((np.eye(states) - matrices + 1).swapaxes(1, 2), np.ones(states))
+    """`state` is the one that each fix may be left from, or UNKNOWN."""
+    effects = {  # by term: (changes, draws, coefficients)
+        term: np.array([_coefficients(term, view, name, draws) for name in switch.changes])
+        for term in switch.terms
+    }
+    complete = np.logical_and.reduce([term.on(view).level >= 0 for term in switch.terms])
+    groups = [_some(complete & (state == k), complete) for k in range(len(switch.states))]
+    shift, values = np.zeros((1, 1, 1)), [np.nan]
+    seen = np.ones((len(groups), 1), bool)
+    if against:
+        axes = {term: axis[1] for term in switch.terms if (axis := term.axis(view)) and axis[0] == against}
+        if not axes:
+            return None
+        axis = next(iter(axes.values()))
+        fixes = np.flatnonzero(_some(complete & (state != UNKNOWN), complete))
+        fixes = fixes[_spread_over(axis[fixes])]
+        shift = sum(
+            _effect(effects.pop(term), _design(term.on(view), term.on(view).level[fixes])) for term in axes
+        )
+        values, seen = list(axis[fixes]), np.array([_within(axis[fixes], axis[rows]) for rows in groups])
+
+    matrices = np.stack(  # (draws, values, from, to)
+        [_leaving(switch, k, view, np.flatnonzero(rows), effects, shift) for k, rows in enumerate(groups)],
+        axis=2,
+    )
+    count = len(switch.states)
+    stationary = np.linalg.pinv(np.eye(count) - matrices + 1).sum(axis=2)
     names = [f"{a}->{b}" for a in switch.states for b in switch.states] + [
         f"stationary[{a}]" for a in switch.states
     ]
-    chances = np.hstack([matrices.reshape(-1, states**2), stationary]).reshape(-1, len(values), len(names))
+    chances = np.concatenate([matrices.reshape(*matrices.shape[:2], -1), stationary], axis=2)
     table = describe(chances.swapaxes(1, 2).reshape(len(chances), -1))
-    return table.set_index(
-        pd.MultiIndex.from_product([names, values], names=["quantity", "value"])
-    ).reset_index()
+    index = pd.MultiIndex.from_product([names, values], names=["quantity", "value"])
+    shown = np.append(seen.repeat(count, axis=0), np.tile(seen.all(axis=0), count))
+    return table.set_index(index)[shown].reset_index()
+
+
+def _some(rows: Mask, otherwise: Mask) -> Mask:
+    return rows if rows.any() else otherwise
+
+
+def _leaving(
+    switch: Switch, start: int, view: View, rows: Index, effects: Mapping[Term, Array], shift: Array
+) -> Array:
+    """The mean chance of each next state, from one state at these fixes: shape (draws, values, states).
+
+    Fixes with much the same predictors are taken together, at the mean of their covariates.
+    """
+    own = [i for i, name in enumerate(switch.changes) if name.startswith(f"{switch.states[start]}->")]
+    designs = {term: _design(term.on(view), np.arange(len(term.on(view).values))) for term in effects}
+    levels = {term: term.on(view).level[rows] for term in effects}
+    usual = sum(
+        _effect(effects[term][own].mean(axis=1, keepdims=True), designs[term])[:, 0, levels[term]]
+        for term in effects
+    )
+    band, width = np.zeros(len(rows), int), _BAND
+    while np.isfinite(usual).all():
+        band = distinct_rows(((usual - usual.min()) / width).astype(np.int64), len(rows))[0]
+        if band.max() < _MOST_BANDS:
+            break
+        width *= 2
+    sizes = np.bincount(band)
+    predictors = sum(
+        _effect(
+            effects[term],
+            sparse.csr_array((1 / sizes[band], (band, levels[term])), (len(sizes), design.shape[0])) @ design,
+        )
+        for term, design in designs.items()
+    )
+    found = []
+    for value in range(shift.shape[2]):
+        shifted = predictors + shift[..., value, None]
+        chances = switch.chances(shifted.reshape(len(shifted), -1))[start]
+        found.append(chances.reshape(-1, *shifted.shape[1:]) @ sizes / len(rows))
+    return np.transpose(found, (2, 0, 1))
+
+
+def _effect(coefficients: Array, design: sparse.csr_array) -> Array:
+    """Shape (changes, draws, rows of the design)."""
+    return np.array([(design @ own.T[: design.shape[1]]).T for own in coefficients])
+
+
+def _within(values: Array | pd.Categorical, seen: Array | pd.Categorical) -> Mask:
+    if isinstance(values, pd.Categorical):
+        return np.isin(values.codes, seen.codes)  # type: ignore[union-attr]
+    return (seen.min() <= values) & (values <= seen.max())
 
 
 def _spread_over(values: Array | pd.Categorical) -> Index:

@@ -21,19 +21,20 @@ from wayfare.tracks.writing import write_csv
 
 @dataclass(frozen=True, repr=False)
 class States:
-    """A fix has the state of the step that starts there."""
+    """A fix has the state of the step that starts there, and none if that step was not fitted."""
 
     fixes: pd.DataFrame  # the tracks, with `state` on the most likely path and p_STATE for each state
-    budget: pd.DataFrame  # by state: its share of the time
-    budget_by_animal: pd.DataFrame
+    budget: pd.DataFrame  # by state: its share of the time that the fitted steps cover
+    budget_by_animal: pd.DataFrame  # of the animals that have such steps
     bouts: pd.DataFrame  # by state: the mean length of a bout
+    share_of_time: float = 1.0  # how much of the tracked time those steps cover
     inputs: tuple[str, ...] = ()  # the files behind it, which no output may replace
 
     def __repr__(self) -> str:
         return f"<States of {len(self.fixes):,} fixes: {', '.join(self.budget.index)}>"
 
     def _repr_html_(self) -> str:
-        both = pd.concat({"share of time": self.budget, "mean bout": self.bouts}, axis=1)
+        both = pd.concat({"share of steps": self.budget, "mean bout": self.bouts}, axis=1)
         table = both.to_html(float_format="{:.3g}".format)
         return titled(self, table)
 
@@ -47,7 +48,7 @@ class States:
 class _Timeline:
     """Every beat that has a state. Rest, if it is observed, is state 0."""
 
-    def __init__(self, steps: Steps) -> None:
+    def __init__(self, steps: Steps, fitted: Mask) -> None:
         self.resting = int(steps.threshold != NO_REST)
         scene, ahead = steps.scene, np.roll(steps.state, -1)
         self.names = [*scene.states[: self.resting], *(scene.kinds or scene.states[1:])]
@@ -60,6 +61,9 @@ class _Timeline:
         else:
             self.fix, missed, self.follows = Slots.of(steps)
             self.own, self.hidden = ~missed, np.ones(len(self.fix), bool)
+        self.seen = (
+            self.own & np.roll(fitted & (steps.state != UNKNOWN), -1)[self.fix]
+        )  # whether it has a step
 
     def states(self, path: Index) -> Index:
         if not self.resting:
@@ -75,20 +79,21 @@ class _Timeline:
         return chances
 
     def at_fixes(self, steps: Steps) -> Index:
-        """Each fix's beat, or -1. One that ends a burst, with no step of its own, has that of the last."""
+        """Each fix's beat, or -1. The last before a track ends or an animal leaves has that of its last step."""
         beat = np.full(len(steps.state), -1)
-        beat[self.fix[self.own]] = np.flatnonzero(self.own)
-        return np.where((beat < 0) & (steps.state != UNKNOWN), np.roll(beat, 1), beat)
+        beat[self.fix[self.seen]] = np.flatnonzero(self.seen)
+        last = np.isnan(np.roll(steps.tracks.distance, -1)) & (steps.state != UNKNOWN)
+        return np.where(last, np.roll(beat, 1), beat)
 
 
 def decode(fit: Fit, *, draws: int = 200, seed: int = 0) -> States:
     """The most likely path at the posterior mean. Probabilities and intervals are over `draws` paths."""
-    require_count("draws", draws, 2)
+    require_count("draws", draws, 2, 100_000)
     require_count("seed", seed, 0)
     steps, rng = fit.steps, np.random.default_rng(seed)
     if not fit.model.switches(steps.scene):
         raise InputError(f"{fit.model} has no states to decode. Fit a switching model, such as hmm.")
-    timeline, animals = _Timeline(steps), len(steps.scene.ids)
+    timeline, animals = _Timeline(steps, fit.model.uses(steps)), len(steps.scene.ids)
     count, animal = len(timeline.names), steps.tracks.animal[timeline.fix]
     best: Index = np.zeros(timeline.hidden.sum(), np.int64)
     paths: Iterable[tuple[Index, Array]] = [(best, np.ones((1, len(best))))]  # observed states have just one
@@ -101,26 +106,36 @@ def decode(fit: Fit, *, draws: int = 200, seed: int = 0) -> States:
         for path, chance in paths:
             states = timeline.states(path)
             chances = np.add(chances, chance, out=chances if chances.ndim else None)
-            spent.append(np.bincount(first_cell + states, minlength=animals * count).reshape(animals, count))
-            ended = (2 * states[:-1] + (states[1:] != states[:-1]))[timeline.follows[1:]]
+            spent.append(
+                np.bincount((first_cell + states)[timeline.seen], minlength=animals * count).reshape(
+                    animals, count
+                )
+            )
+            ended = (2 * states[:-1] + (states[1:] != states[:-1]))[
+                timeline.follows[1:] & timeline.seen[1:] & timeline.seen[:-1]
+            ]
             changes.append(np.bincount(ended, minlength=2 * count).reshape(count, 2))
     stays, ends = np.transpose(changes, (2, 0, 1))
     bouts = steps.scene.interval / rng.beta(ends + 1, stays + 1, (draws, count))
 
     by_state, time = pd.Index(timeline.names, name="state"), np.broadcast_to(spent, (draws, animals, count))
-    by_animal = pd.MultiIndex.from_product([steps.scene.ids, by_state], names=["id", "state"])
-    shares = time / np.where(time.any(axis=2), time.sum(axis=2), np.nan)[..., None]
+    stepped = time[0].any(axis=1)
+    names = np.array(steps.scene.ids, object)[stepped]
+    by_animal = pd.MultiIndex.from_product([names, by_state], names=["id", "state"])
+    shares = time[:, stepped] / time[:, stepped].sum(axis=2, keepdims=True)
     return States(
-        fixes=_joined(steps, timeline, timeline.states(best), timeline.chances(chances / len(spent))),
+        fixes=_joined(fit, timeline, timeline.states(best), timeline.chances(chances / len(spent))),
         budget=describe(time.sum(axis=1) / time[0].sum()).set_index(by_state),
         budget_by_animal=describe(shares.reshape(draws, -1)).set_index(by_animal),
         bouts=describe(bouts).set_index(by_state).assign(unit=steps.tracks.time_unit),
+        share_of_time=fit.share_of_time,
         inputs=fit.inputs,
     )
 
 
-def _joined(steps: Steps, timeline: _Timeline, best: Index, chances: Array) -> pd.DataFrame:
-    beat, outside, names = timeline.at_fixes(steps), ~steps.tracks.inside, timeline.names
+def _joined(fit: Fit, timeline: _Timeline, best: Index, chances: Array) -> pd.DataFrame:
+    beat, outside, names = np.full(len(fit.tracks), -1), ~fit.tracks.inside, timeline.names
+    beat[fit.left_out.isna()] = timeline.at_fixes(fit.steps)
     code, chances = (
         np.append(best, -1)[beat],
         np.column_stack([chances, np.full(len(names), np.nan)])[:, beat],
@@ -130,5 +145,5 @@ def _joined(steps: Steps, timeline: _Timeline, best: Index, chances: Array) -> p
         names, chances = [*names, "outside"], np.vstack([chances, np.where(code < 0, np.nan, outside)])
     decoded = {"state": pd.Categorical.from_codes(code, names)}
     decoded |= {f"p_{name}": np.minimum(own, 1) for name, own in zip(names, chances, strict=True)}
-    frame = steps.tracks.to_frame()
+    frame = fit.tracks.to_frame()
     return frame.rename(columns={name: f"{name}_given" for name in decoded}).assign(**decoded)

@@ -53,7 +53,7 @@ def fit(
     """Fit a model to a file of fixes."""
     model = choice.build(space)
     if out:
-        check_output(out, [*source.paths(), space.arena, space.zones, *model.inputs])
+        check_output(out, [*source.paths(space), *model.inputs])
     result = wf.fit(
         model,
         source.read(space),

@@ -18,7 +18,7 @@ def panel(title: str) -> Callable[..., Any]:
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress bars.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
-Every = Annotated[bool, typer.Option("--all", help="Print each animal's effects too.")]
+Every = Annotated[bool, typer.Option("--all", help="Print every animal's effects and steps.")]
 
 
 @dataclass

@@ -16,16 +16,18 @@ if TYPE_CHECKING:
     from wayfare.api import Tracks
 
 _reading, _video = panel("Reading the file"), panel("Video")
-_thinning, _space = panel("Thinning"), panel("Space")
+_thinning, _space = panel("Cutting and thinning"), panel("Space")
 _SHOWN = 100  # animals
 
 
 @dataclass
 class Space:
-    arena: Annotated[Path | None, _space("The walls, as a GeoJSON polygon in the fixes' coordinates.")] = None
-    zones: Annotated[Path | None, _space("GeoJSON polygons, each with a name.")] = None
+    arena: Annotated[Path | None, _space("The walls, as a polygon in GeoJSON or another GIS file.")] = None
+    zones: Annotated[Path | None, _space("Polygons in such a file, each with a name.")] = None
     outside: Annotated[str | None, _space("The position that marks an absent animal.", metavar="X,Y")] = None
-    interval: Annotated[float | None, _space("The time between fixes; by default the commonest.")] = None
+    interval: Annotated[
+        str | None, _space("The time between fixes, such as 10min; by default the commonest.", metavar="STEP")
+    ] = None
 
 
 @dataclass
@@ -40,6 +42,7 @@ class Source:
     time: Annotated[str | None, _reading("The column of times.", "--time")] = None
     x: Annotated[str | None, _reading("The column of x.", "--x")] = None
     y: Annotated[str | None, _reading("The column of y.", "--y")] = None
+    crs: Annotated[str | None, _reading("The grid that x and y are on, such as EPSG:26915.", "--crs")] = None
     unit: Annotated[str | None, _reading("The unit of x and y, such as mm, to label results.")] = None
     time_unit: Annotated[str | None, _reading("The unit of a numeric clock, such as s.")] = None
     day_first: Annotated[
@@ -64,6 +67,19 @@ class Source:
     y_down: Annotated[
         bool | None, _video("Whether y grows downwards, as in an image.", "--y-down/--y-up")
     ] = None
+    start: Annotated[
+        str | None, _thinning("Drop fixes before this date or time.", "--from", metavar="TIME")
+    ] = None
+    end: Annotated[str | None, _thinning("Drop fixes after this date or time.", "--to", metavar="TIME")] = (
+        None
+    )
+    deployments: Annotated[
+        Path | None,
+        _thinning("A table of id, start and end; fixes outside those dates are dropped.", metavar="CSV"),
+    ] = None
+    keep_suspect: Annotated[
+        bool, _thinning("Analyse wild fixes, a stopped tag's and other suspect ones too.", "--keep-suspect")
+    ] = False
     max_speed: Annotated[
         float | None, _thinning("Drop fixes that need a higher speed, in the data's units: m/s for GPS.")
     ] = None
@@ -73,11 +89,12 @@ class Source:
     tolerance: Annotated[float, _reading("How far from the interval a step may be, as a share of it.")] = 0.1
     max_missed: Annotated[int, _reading("How many fixes in a row a burst may miss.")] = 3
 
-    def paths(self) -> list[Path]:
+    def paths(self, space: Space) -> list[Path | None]:
         """The inputs, which no output may replace."""
-        from wayfare.tracks.sources import files_in
+        from wayfare.tracks.sources import files_in, side_files
 
-        return [file for path in self.files for file in files_in(path)]
+        files = [*(file for path in self.files for file in files_in(path)), space.arena, space.zones]
+        return [*files, *(side for file in files if file for side in side_files(file)), self.deployments]
 
     def options(self, space: Space) -> dict[str, Any]:
         """The keywords of `read`."""
@@ -90,7 +107,7 @@ class Source:
 
 @grouped
 def inspect(source: Source, space: Space, as_json: Json = False) -> None:
-    """Say what was read, what was dropped and why."""
+    """Say what was read, what was dropped and why, and which fixes are suspect."""
     facts = wf.inspect(source.read(space))
     print(json.dumps(facts, indent=2) if as_json else _inspection(facts))
 
@@ -103,9 +120,11 @@ def _inspection(facts: dict[str, Any]) -> str:
         "Fixes": f"{facts['fixes']:,}"
         + f", of which {facts['outside']:,} are outside" * bool(facts["outside"]),
         "Dropped": dropped(facts["dropped"]),
+        "Suspect": dropped(facts["suspect"]),
         "Time": f"{facts['first_time']} to {facts['last_time']}",
         "Steps": "{steps:,} of {interval:g} {time_unit}, in {bursts:,} bursts".format(**facts),
         "Longest step": f"{facts['max_step']:.6g} {facts['unit']}",
+        "CRS": facts["crs"] or "not known",
         "Columns": ", ".join(f"{role} = {name}" for role, name in facts["columns"].items()),
         "Covariates": ", ".join(facts["covariates"]) or "none",
     }
@@ -128,7 +147,7 @@ def _per_animal(facts: dict[str, Any]) -> list[str]:
         unit, size = time_scale(value, facts["time_unit"])
         return f"{value / size:.4g} {unit}"
 
-    header = ["Animal", "Fixes", "First", "Last", "Interval", "Gaps", "Longest", "Bursts"]
+    header = ["Animal", "Fixes", "First", "Last", "Interval", "Gaps", "Longest", "Bursts", "Suspect"]
     rows = [
         [
             lines(name).replace("\n", " "),
@@ -141,6 +160,7 @@ def _per_animal(facts: dict[str, Any]) -> list[str]:
             f"{own['gaps']:,}",
             span(own["longest_interval"] if own["gaps"] else None),
             f"{own['bursts']:,}",
+            f"{sum(own['suspect'].values()):,}",
         ]
         for name, own in facts["per_animal"].items()
     ]
@@ -157,7 +177,7 @@ def _jumps(facts: dict[str, Any]) -> list[str]:
         for jump in facts["worst_jumps"][:5]
     )
     return [
-        f"Implausible jumps: {facts['jumps']:,}. If they are errors, drop them with --max-speed.",
+        f"Unusually long steps that are kept: {facts['jumps']:,}.",
         *worst,
         "",
     ]

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import wayfare as wf
-from wayfare.cli.layout import aligned, lines
+from wayfare.cli.layout import aligned, lines, paragraph
 from wayfare.cli.options import Json
 from wayfare.files import check_output
+from wayfare.report.coverage import steps_used
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,26 +36,29 @@ def states(
             name: getattr(decoded, name).reset_index() for name in ("budget", "budget_by_animal", "bouts")
         }
         tables["transitions"] = curves
-        print(
-            json.dumps(
-                {name: json.loads(t.to_json(orient="records")) for name, t in tables.items()}, indent=2
-            )
-        )
+        records = {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}
+        print(json.dumps(records | {"share_of_time": fit.share_of_time, "notes": list(fit.notes)}, indent=2))
         return
     bout = f"mean bout ({fit.tracks.time_unit})"
     by_state = zip(decoded.budget.index, _intervals(decoded.budget), _intervals(decoded.bouts), strict=True)
+    numeric = curves["value"].dtype.kind == "f"
+    columns = list(dict.fromkeys(map(_value, curves["value"].sort_values() if numeric else curves["value"])))
     curves = curves.assign(text=_intervals(curves), value=[_value(value) for value in curves["value"]])
-    across = curves.pivot_table("text", "quantity", "value", aggfunc="first", sort=False)
-    across = across.iloc[:, sorted({round(i * (across.shape[1] - 1) / 4) for i in range(5)})]
+    across = curves.pivot_table("text", "quantity", "value", aggfunc="first", sort=False)[columns]
+    across = across.iloc[:, sorted({round(i * (across.shape[1] - 1) / 4) for i in range(5)})].fillna("-")
     print(
         lines(
-            aligned([["state", "share of time", bout], *map(list, by_state)], {0}),
+            aligned([["state", "share of steps", bout], *map(list, by_state)], {0}),
             "",
             aligned(
                 [[against or "transition", *across.columns], *across.reset_index().to_numpy().tolist()], {0}
             ),
             "",
-            "Each is a posterior median with its 95% interval. Other covariates are at their mean effects.",
+            paragraph(
+                "Each is a posterior median with its 95% interval. A transition's probability is the mean over "
+                f"the steps that began in its state. The shares are of {steps_used(fit)}."
+            ),
+            *map(paragraph, fit.notes),
         )
     )
 

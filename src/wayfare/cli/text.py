@@ -4,7 +4,8 @@ import math
 from typing import TYPE_CHECKING
 
 from wayfare.cli.layout import aligned, dropped, lines, number, paragraph
-from wayfare.report.words import listed, tallied
+from wayfare.report.coverage import coverage_table, steps_used
+from wayfare.report.words import NOT_ESTIMATED, listed, tallied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from wayfare.api import Fit
     from wayfare.fitting.demo import Demo
 
+_ANIMALS = 12
 _NULL_BAND = (
     "A null band holds 95% of what a social term shows when the tracks that it reads are shifted in time, "
     "so that there can be no interaction. Trust a social effect only if it beats its null."
@@ -20,8 +22,10 @@ _NULL_BAND = (
 
 def _estimates(table: "pd.DataFrame") -> str:
     numbers = [name for name in ("truth", "mean", "sd", "q2.5", "q97.5") if name in table]
-    social = "beats_null" in table
+    social, priors = "beats_null" in table, not table["estimated"].all()
     rows = [["parameter", *numbers, "ess", "r_hat", "unit", *(["null band", "beats null"] * social)]]
+    if priors:
+        rows[0].append("")
     for name, row in table.iterrows():
         cells = [
             name,
@@ -33,8 +37,9 @@ def _estimates(table: "pd.DataFrame") -> str:
         if social and math.isfinite(row["null_low"]):
             band = " to ".join(number(row[key], row["sd"]) for key in ("null_low", "null_high"))
             cells += [band, "yes" if row["beats_null"] else "no"]
-        rows.append(cells + [""] * (len(rows[0]) - len(cells)))
-    return aligned(rows, {0, len(numbers) + 3, len(numbers) + 5})
+        cells += [""] * (len(rows[0]) - len(cells))
+        rows.append(cells if row["estimated"] else [*cells[:-1], "not estimated"])
+    return aligned(rows, {0, len(numbers) + 3, len(numbers) + 5, len(rows[0]) - 1})
 
 
 def _verdict(fit: "Fit") -> str:
@@ -63,8 +68,27 @@ def summary(fit: "Fit", every: bool) -> str:
         )
     if per_animal.any():
         notes.append(f"{per_animal.sum()} effects of single animals are left out here; --all prints them.")
+    if fit.unestimated:
+        notes.append(NOT_ESTIMATED)
     notes += [_NULL_BAND] * bool(fit.nulls)
-    return lines(_verdict(fit), "", _estimates(table[~per_animal]), "", *map(paragraph, [*notes, *fit.notes]))
+    return lines(
+        _verdict(fit),
+        "",
+        _estimates(table[~per_animal]),
+        "",
+        *_coverage(fit, every),
+        "",
+        *map(paragraph, [*notes, *fit.notes]),
+    )
+
+
+def _coverage(fit: "Fit", every: bool) -> list[str]:
+    table = coverage_table(fit)
+    shown = table.rows if every else table.rows[:_ANIMALS]
+    text = [paragraph(f"Fitted to {steps_used(fit)}."), aligned([table.header, *shown], table.left)]
+    if more := len(table.rows) - len(shown):
+        text.append(f"... and {more:,} more animals, each covered at least as well; --all prints them.")
+    return text
 
 
 def demo(result: "Demo") -> str:

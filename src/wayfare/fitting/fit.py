@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wayfare.arrays import Array
 from wayfare.errors import InputError, chosen_seed, require_count, require_positive, unknown
+from wayfare.fitting.coverage import Usable
+from wayfare.fitting.learning import unestimated
 from wayfare.fitting.nulls import FEWEST_SHIFTS, time_shift_nulls
-from wayfare.fitting.result import Fit
+from wayfare.fitting.result import LARGEST, Fit
 from wayfare.inference.priors import Prior
 from wayfare.inference.sampling import sample
 from wayfare.inference.target import Sample, approximate
 from wayfare.models.part import Block, Model
 from wayfare.models.steps import Steps
 from wayfare.progress import showing
-from wayfare.tracks.describe import remarks
+from wayfare.tracks.describe import named_few
 from wayfare.tracks.tracks import Tracks
 from wayfare.workers import Workers, pool
 
@@ -42,17 +45,19 @@ def fit(
     `draws` is how many are kept over all chains. `priors` replaces defaults by parameter name. Each social
     term gets a null band from `shifts` time shifts (0 for none). Unless time runs out, a seed gives the same
     draws on any number of `workers`. With `mode`, the draws are from the Laplace approximation at the mode.
+
+    Suspect fixes are left out, and so are animals that have no usable step; the fit's `coverage` counts both.
     """
-    require_count("chains", chains, 1)
-    require_count("draws", draws, max(1000, 16 * chains))
+    require_count("chains", chains, 1, 1000)
+    require_count("draws", draws, max(1000, 16 * chains), 10_000_000)
     require_positive("max_seconds", max_seconds)
-    require_count("shifts", shifts, FEWEST_SHIFTS * bool(shifts))
+    require_count("shifts", shifts, FEWEST_SHIFTS if shifts else 0, 100_000)
     seed = chosen_seed(seed)
     started = time.monotonic()
     with showing(progress) as bars, pool(workers) as executor:
         bars.show("Preparing the steps", 0, 1)
-        model, steps, blocks = _prepare(model, tracks, priors)
-        blocks = [block.started() for block in blocks]
+        usable, blocks = _prepare(model, tracks, priors)
+        steps, blocks = usable.steps, [block.started() for block in blocks]
         bars.show("Preparing the steps", 1, 1)
         shifting, sampling, revealing = np.random.SeedSequence(seed).spawn(3)
         targets, seeds, each = (
@@ -76,6 +81,8 @@ def fit(
             )
         named = {name: quantity for result in samples for name, quantity in result.named.items()}
         by_name = {name: np.ascontiguousarray(quantity.draws) for name, quantity in named.items()}
+        facts = {name: value for block in blocks for name, value in block.facts.items()}
+        _require_finite(by_name, facts)
         for block in blocks if shifts else []:
             steps = block.revealed(steps, by_name, np.random.default_rng(revealing))
         nulls = time_shift_nulls(blocks, steps, by_name, shifting.spawn(shifts), executor, bars)
@@ -85,8 +92,9 @@ def fit(
         for key in vars(samples[0].diagnostics)
     }
     return Fit(
-        model=model,
-        tracks=steps.tracks,
+        model=usable.model,
+        tracks=usable.tracks,
+        left_out=usable.left_out,
         seed=seed,
         draws=by_name,
         diagnostics=pd.DataFrame(
@@ -96,24 +104,29 @@ def fit(
         nulls=nulls,
         counts={name: count for block in blocks for name, count in block.counts.items()},
         notes=(
-            *remarks(tracks),
+            *usable.notes,
             *(note for block in blocks for note in block.notes),
             *_divergences(blocks, samples),
         ),
         seconds=time.monotonic() - started,
-        facts={name: value for block in blocks for name, value in block.facts.items()},
+        facts=facts,
         approximate=mode,
+        unestimated=tuple(
+            name
+            for target, own in zip(targets, samples, strict=True)
+            for name in unestimated(target.posterior, own.draws)
+        ),
     )
 
 
 def resolve(model: Model, tracks: Tracks, priors: Mapping[str, Prior | str] | None = None) -> Model:
     """The model as `fit` would use it, with every default setting and prior filled in from the tracks."""
-    return _prepare(model, tracks, priors)[0]
+    return _prepare(model, tracks, priors)[0].model
 
 
 def priors(model: Model, tracks: Tracks) -> pd.DataFrame:
     """The prior that `fit` would use for each parameter, in the data's units."""
-    posteriors = [block.target.posterior for block in _prepare(model, tracks, None)[2]]
+    posteriors = [block.target.posterior for block in _prepare(model, tracks, None)[1]]
     rows = {
         s.name: (s.prior, s.shape().low, s.shape().high, s.unit)
         for p in posteriors
@@ -133,16 +146,12 @@ def blocks_of(model: Model, steps: Steps) -> list[Block]:
     ]
 
 
-def _prepare(
-    model: Model, tracks: Tracks, priors: Mapping[str, Any] | None
-) -> tuple[Model, Steps, list[Block]]:
+def _prepare(model: Model, tracks: Tracks, priors: Mapping[str, Any] | None) -> tuple[Usable, list[Block]]:
     if not isinstance(model, Model) or not isinstance(tracks, Tracks):
         raise InputError("Give a model, such as wayfare.preset('colony'), and then tracks from wayfare.read.")
-    steps = model.steps(tracks)
-    if looked_up := model.looked_up(steps):
-        steps = model.steps(replace(tracks, columns={**tracks.columns, **looked_up}))
-    model = replace(model.resolve(steps), priors={**model.priors, **(priors or {})})
-    chosen, blocks = model.chosen_priors(), blocks_of(model, steps)
+    usable = Usable.of(model, tracks)
+    model = replace(usable.model, priors={**model.priors, **(priors or {})})
+    chosen, blocks = model.chosen_priors(), blocks_of(model, usable.steps)
     if not blocks:
         raise InputError(
             f"{model} has nothing to estimate: every rest is exactly still, and no fix is outside."
@@ -154,7 +163,16 @@ def _prepare(
     }
     for name in chosen.keys() - used.keys():
         raise unknown("parameter for a prior", name, used)
-    return replace(model, priors=used), steps, blocks
+    return usable._replace(model=replace(model, priors=used)), blocks
+
+
+def _require_finite(draws: Mapping[str, Array], facts: Mapping[str, float]) -> None:
+    if lost := [name for name, own in {**draws, **facts}.items() if not (np.abs(own) < LARGEST).all()]:
+        raise InputError(
+            f"The data give no finite estimate of {named_few(lost)}. That happens when many steps repeat "
+            "exactly, as with interpolated, smoothed or coarsely rounded positions. Give the fixes that were "
+            "observed, thin them with --resample, or fit a simpler model."
+        )
 
 
 def _divergences(blocks: list[Block], samples: list[Sample]) -> list[str]:

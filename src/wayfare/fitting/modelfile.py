@@ -16,6 +16,7 @@ from wayfare.files import PathLike
 from wayfare.inference.priors import Prior
 from wayfare.models import presets  # noqa: F401 - importing the parts registers their kinds
 from wayfare.models.part import Model, Part
+from wayfare.models.terms import maps  # noqa: F401
 
 _TINY, _HUGE = 1e-50, 1e50
 _FORMS = {

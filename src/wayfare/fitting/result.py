@@ -12,17 +12,21 @@ from numpy.typing import ArrayLike
 from wayfare.arrays import Array
 from wayfare.errors import unknown
 from wayfare.files import PathLike
+from wayfare.fitting.coverage import coverage
 from wayfare.fitting.nulls import Null
 from wayfare.inference.diagnostics import MAX_SURFACE_R_HAT, Diagnostics
 from wayfare.inference.priors import LogNormal
 from wayfare.models.part import Model
 from wayfare.models.steps import Steps
 from wayfare.notebook import titled
+from wayfare.tracks.describe import by_animal
 from wayfare.tracks.tracks import Tracks
 from wayfare.versions import running_versions
 
 if TYPE_CHECKING:
     import xarray as xr
+
+LARGEST = 1e100  # a draw beyond this is as good as infinite: its square in a summary could overflow
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -30,7 +34,8 @@ class Fit:
     """The posterior of a model, with all that is needed to read, check or repeat it."""
 
     model: Model  # with every setting and prior as it was used
-    tracks: Tracks
+    tracks: Tracks  # as they were given
+    left_out: pd.Categorical  # per fix: why the fit did not use it, or NaN
     seed: int
     draws: Mapping[str, Array]  # (chains, draws), and for a surface (chains, draws, coefficients)
     diagnostics: pd.DataFrame  # per number: r_hat, ess_bulk, ess_tail, unit
@@ -41,6 +46,7 @@ class Fit:
     seconds: float
     facts: Mapping[str, float] = field(default_factory=dict)  # such as max_loglik
     approximate: bool = False  # whether the draws are from the Laplace approximation
+    unestimated: tuple[str, ...] = ()  # the parameters whose posterior is their prior
     versions: Mapping[str, str] = field(default_factory=running_versions)  # of the software that fitted it
 
     def __repr__(self) -> str:
@@ -63,6 +69,26 @@ class Fit:
     def inputs(self) -> tuple[str, ...]:
         """The files that it came from, which no output may replace."""
         return *self.tracks.inputs, *self.model.inputs
+
+    @cached_property
+    def used(self) -> Tracks:
+        """The fixes that were not left out."""
+        kept = self.left_out.isna()
+        screened = vars(self.tracks).get("used")  # it has its steps' lengths and turns already
+        return screened if screened and len(screened) == kept.sum() else self.tracks.subset(kept)
+
+    @cached_property
+    def coverage(self) -> pd.DataFrame:
+        """A row per animal: its `fixes`, the `suspect` ones, the `steps` that were fitted, and their `share_of_time`.
+
+        That is `time_used` over `time_tracked`, which runs from its first sound fix to its last.
+        """
+        return coverage(self.tracks, self.left_out, self.model.uses(self.steps))
+
+    @property
+    def share_of_time(self) -> float:
+        """How much of all animals' tracked time the fitted steps cover."""
+        return float(self.coverage["time_used"].sum() / self.coverage["time_tracked"].sum())
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -91,7 +117,7 @@ class Fit:
     @cached_property
     def per_animal(self) -> list[str]:
         """How the names start of the parameters that every animal has; the ID and a bracket complete them."""
-        end, ids = f"{self.tracks.ids[0]}]", self.tracks.ids
+        end, ids = f"{self.used.ids[0]}]", self.used.ids
         stems = (
             name.removesuffix(end) for name in self.draws if name.endswith((f"[{end}", f"[animal:{end}"))
         )
@@ -116,14 +142,17 @@ class Fit:
     def summary(self) -> pd.DataFrame:
         """A row per parameter. `ess` is the smaller of the bulk and tail effective sample sizes.
 
-        Social terms have their null band, and whether the estimate lies beyond it.
+        `estimated` is false where the posterior is still the prior. Social terms have their null band, and whether the estimate lies beyond it.
         """
         known = self.diagnostics
         table = describe(np.column_stack([self.draws[name].ravel() for name in known.index])).set_index(
             known.index
         )
         table = table.assign(
-            ess=np.minimum(known.ess_bulk, known.ess_tail), r_hat=known.r_hat, unit=known.unit
+            ess=np.minimum(known.ess_bulk, known.ess_tail),
+            r_hat=known.r_hat,
+            unit=known.unit,
+            estimated=~known.index.isin(self.unestimated),
         )
         if not self.nulls:
             return table
@@ -143,6 +172,7 @@ class Fit:
             }
             for name, row in self.summary().replace([np.inf], np.nan).to_dict("index").items()
         }
+        suspect = by_animal(self.tracks, self.left_out)
         return {
             "converged": self.converged,
             "method": "laplace" if self.approximate else "mcmc",
@@ -151,6 +181,13 @@ class Fit:
             "surface_r_hat": {
                 name: value if np.isfinite(value) else None for name, value in self.surface_r_hat.items()
             },
+            "interval": self.steps.scene.interval,
+            "time_unit": self.tracks.time_unit,
+            "share_of_time": self.share_of_time,
+            "animals": {
+                name: row | {"suspect": suspect.get(name, {})}
+                for name, row in self.coverage[["fixes", "steps", "share_of_time"]].to_dict("index").items()
+            },
             "counts": dict(self.counts),
             "notes": list(self.notes),
             "seed": self.seed,
@@ -158,7 +195,7 @@ class Fit:
 
     @cached_property
     def steps(self) -> Steps:
-        return self.model.steps(self.tracks)
+        return self.model.steps(self.used)
 
     def surface(self, name: str, xy: ArrayLike) -> pd.DataFrame:
         """A surface, such as potential or motility, at the points (n, 2): its mean, sd and quantiles.

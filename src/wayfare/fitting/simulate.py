@@ -11,20 +11,24 @@ import shapely
 from numpy.typing import ArrayLike
 
 from wayfare.arrays import Array, Index
-from wayfare.errors import InputError, require_count, require_positive
+from wayfare.errors import InputError, require_count
 from wayfare.files import files_among
 from wayfare.fitting.result import Fit
 from wayfare.models.part import Model, Mover, Rules
-from wayfare.models.scene import Scene
+from wayfare.models.scene import UNKNOWN, Scene
 from wayfare.models.simulation.run import run
 from wayfare.models.simulation.strides import Strider, Strides, normal_pairs
 from wayfare.models.simulation.timetable import Timetable
 from wayfare.models.steps import Steps
 from wayfare.models.values import Values
 from wayfare.space.arena import Arena
-from wayfare.space.polygons import Shapes
+from wayfare.space.polygons import Shapes, read_polygons
 from wayfare.space.zones import Zones
-from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME, Tracks
+from wayfare.tracks import limits
+from wayfare.tracks.tracks import Tracks
+from wayfare.tracks.units import UNSTATED_LENGTH, UNSTATED_TIME, duration
+
+_FARTHEST = 1e20  # a file of fixes takes anything beyond this for "no value"
 
 
 def simulate(
@@ -37,7 +41,7 @@ def simulate(
     arena: Shapes | Arena | None = None,
     zones: Shapes | Zones | None = None,
     box: tuple[float, float, float, float] | None = None,
-    interval: float | None = None,
+    interval: float | str | None = None,
     columns: Mapping[str, ArrayLike] | None = None,
     hard_walls: bool = True,
     states: bool = False,
@@ -51,23 +55,39 @@ def simulate(
     (animals, steps + 1). With `hard_walls` off, animals feel walls only through their push, as in the
     likelihood. With `states`, the column `state` holds that of the step that starts at each fix.
     """
-    for name, number, least in (("animals", animals, 1), ("steps", steps, 1), ("seed", seed, 0)):
+    for name, number, least, most in (
+        ("animals", animals, 1, limits.ANIMALS),
+        ("steps", steps, 1, limits.ROWS),
+        ("seed", seed, 0, np.inf),
+    ):
         if number is not None:
-            require_count(name, number, least)
-    rng, walls = np.random.default_rng(seed), None if arena is None else Arena.read(arena)
+            require_count(name, number, least, most)
+    rng = np.random.default_rng(seed)
     if isinstance(source, Fit):
         if any(option is not None for option in (zones, box, interval)):
             raise InputError("A fit is simulated in its own zones and interval.")
-        model, like, stride = source.model, source.tracks, source.steps.scale
+        model, like, stride = source.model, source.used, source.steps.scale
         steps = steps or max(int(np.bincount(like.animal).max()) - 1, 1)
+        _require_room(animals or len(like.ids), steps)
         scene, start, covariates = _as_observed(source, animals or len(like.ids), steps, rng)
         drawn = _draw(source, scene.ids, rng)
-        if walls:
+        if arena is not None:
+            walls = (
+                arena if isinstance(arena, Arena) else Arena.read(scene.placed(read_polygons(arena, "arena")))
+            )
             scene, lost = replace(scene, arena=walls), walls.overshoot(np.nan_to_num(start)) > 0
             start[lost] = _scatter(scene, int(lost.sum()), rng)
     else:
         model, like, stride, steps, drawn, covariates = source, None, 1.0, steps or 1000, {}, {}
-        scene = _new_scene(model, animals or 10, walls, zones, box, 1.0 if interval is None else interval)
+        _require_room(animals or 10, steps)
+        scene = _new_scene(
+            model,
+            animals or 10,
+            None if arena is None else Arena.read(arena),
+            zones,
+            box,
+            1.0 if interval is None else interval,
+        )
         start = _scatter(scene, len(scene.ids), rng)
     covariates |= {name: _table(name, column, len(start), steps) for name, column in (columns or {}).items()}
     times = np.arange(steps + 1) * scene.interval + (like.time.min() if like and like.timed else 0.0)
@@ -75,7 +95,13 @@ def simulate(
     rules = _rules(model, timetable, Values(values or {}, drawn, rng), stride)
     if rules.start is not None and not like:
         timetable = replace(timetable, places=rules.start)
-    path, codes = run(timetable, rules, hard_walls, rng)
+    with np.errstate(all="ignore"):
+        path, codes = run(timetable, rules, hard_walls, rng)
+    if (np.abs(path) > _FARTHEST).any() or np.isnan(path[codes != UNKNOWN]).any():
+        raise InputError(
+            "The simulated animals run off to infinity, or to no number at all. Check the parameter values: "
+            "each step must not feed a longer one."
+        )
 
     by_animal = np.arange(len(path)).reshape(len(times), -1).T.ravel()
     covariates = {name: column[by_animal] for name, column in covariates.items()}
@@ -86,6 +112,14 @@ def simulate(
         ).remove_unused_categories()
     inputs = files_among(*source.inputs, arena, zones)
     return replace(_as_tracks(scene, path.take(by_animal, axis=0), times, covariates, like), inputs=inputs)
+
+
+def _require_room(animals: int, steps: int) -> None:
+    if animals * (steps + 1) > limits.ROWS:
+        raise InputError(
+            f"{animals:,} animals for {steps:,} steps exceed the limit of {limits.ROWS:,} fixes. "
+            "Give fewer --animals or --steps."
+        )
 
 
 class Replicas:
@@ -117,7 +151,7 @@ def rules_at(model: Model, steps: Steps, values: Mapping[str, Any], rng: np.rand
 
 def _draw(fit: Fit, ids: tuple[str, ...], rng: np.random.Generator) -> dict[str, Any]:
     """Animals that the fit lacks borrow the unpooled parameters of its own, in turn."""
-    (chain, draw), known = (rng.integers(n) for n in fit.shape), fit.tracks.ids
+    (chain, draw), known = (rng.integers(n) for n in fit.shape), fit.used.ids
     drawn = {name: draws[chain, draw] for name, draws in fit.draws.items()}
     unpooled, fitted = set(fit.per_animal) - set(fit.effects), set(known)
     for i, extra in enumerate(name for name in ids if name not in fitted):
@@ -136,14 +170,13 @@ def _rules(model: Model, timetable: Timetable, values: Values, stride: float) ->
 
 
 def _new_scene(
-    model: Model, animals: int, arena: Arena | None, zones: Any, box: Any, interval: float
+    model: Model, animals: int, arena: Arena | None, zones: Any, box: Any, interval: float | str
 ) -> Scene:
-    require_positive("interval", interval)
     zones = None if zones is None else Zones.read(zones)
     floor = arena.polygon if arena else Arena.read(shapely.box(*(box or (0, 0, 100, 100)))).polygon
     return Scene(
         ids=tuple(str(number + 1) for number in range(animals)),
-        interval=interval,
+        interval=duration(interval, "s", "interval"),
         floor=floor,
         arena=arena,
         zones=zones,
@@ -169,7 +202,7 @@ def _as_observed(
 
     Extra animals start at observed positions, and borrow the covariates of the observed animals in turn.
     """
-    tracks, known = fit.tracks, fit.tracks.ids
+    tracks, known = fit.used, fit.used.ids
     focal_first = np.argsort(~np.isin(known, list(fit.model.focal_animals())), kind="stable")
     kept = np.sort(focal_first[:animals])
     unused = (name for n in count(1) if (name := f"new{n}") not in known)
@@ -213,6 +246,8 @@ def _as_tracks(
         unit=like.unit if like else UNSTATED_LENGTH,
         time_unit=like.time_unit if like else UNSTATED_TIME,
         projection=scene.projection,
+        grid=scene.grid,
         y_down=scene.y_down,
         interval=scene.interval,
+        keep_suspect=True,  # they are all true
     )

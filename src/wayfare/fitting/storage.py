@@ -25,7 +25,7 @@ from wayfare.space.arena import Arena
 from wayfare.space.zones import Zones
 from wayfare.tracks.tracks import Tracks
 
-FORMAT = 2
+FORMAT = 3
 _HDF5 = b"\x89HDF"
 _APART = ("animal", "time", "xy", "columns", "arena", "zones", "inputs")  # paths are private, and not saved
 
@@ -37,7 +37,7 @@ def _variable(name: str) -> str:
 
 def _posterior_to_dataset(fit: Fit) -> xr.Dataset:
     """A parameter that every animal has is one variable, whose name ends in {}] for the ID."""
-    arrays, ids = {}, fit.tracks.ids
+    arrays, ids = {}, fit.used.ids
     stems = {f"{stem}{animal}]": stem for stem in fit.per_animal for animal in ids}
     for name, values in fit.draws.items():
         if name not in stems:
@@ -73,6 +73,7 @@ def to_datatree(fit: Fit) -> xr.DataTree:
         "seconds": fit.seconds,
         "facts": fit.facts,
         "approximate": fit.approximate,
+        "unestimated": fit.unestimated,
     }
     root = {
         "wayfare_format": FORMAT,
@@ -89,7 +90,9 @@ def to_datatree(fit: Fit) -> xr.DataTree:
             {name: ("parameter", column.to_numpy()) for name, column in fit.diagnostics.items()},
             {"parameter": fit.diagnostics.index.to_numpy()},
         ),
-        "observed_data": _tracks_to_dataset(fit.tracks),
+        "observed_data": _tracks_to_dataset(fit.tracks).assign(
+            left_out=("fix", fit.left_out.codes, {"reasons": json.dumps(list(fit.left_out.categories))})
+        ),
     }
     if fit.nulls:
         groups["nulls"] = xr.Dataset(
@@ -211,13 +214,23 @@ def _from_datatree(tree: Any, model: Model) -> Fit:
             str(term): Null(float(observed), shifted)
             for term, observed, shifted in zip(*columns, strict=True)
         }
+    observed = tree["observed_data"].to_dataset()
     return Fit(
         model=model,
-        tracks=_tracks_from_dataset(tree["observed_data"].to_dataset()),
+        tracks=_tracks_from_dataset(observed),
+        left_out=_left_out(observed),
         seed=int(tree.attrs["seed"]),
         draws=_posterior_from_dataset(tree["posterior"].to_dataset()),
         diagnostics=tree["diagnostics"].to_dataset().to_dataframe(),
         nulls=nulls,
         versions={"wayfare": tree.attrs["wayfare_version"]} | json.loads(tree.attrs.get("fitted_with", "{}")),
-        **about | {"notes": tuple(about["notes"])},
+        **about | {name: tuple(about.get(name, ())) for name in ("notes", "unestimated")},
+    )
+
+
+def _left_out(observed: xr.Dataset) -> pd.Categorical:
+    if "left_out" not in observed:  # formats 1 and 2 used every fix
+        return pd.Categorical.from_codes(np.full(observed.sizes["fix"], -1), [])
+    return pd.Categorical.from_codes(
+        observed["left_out"].values, json.loads(observed["left_out"].attrs["reasons"])
     )

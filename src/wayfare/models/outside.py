@@ -54,6 +54,9 @@ class Outside(Model):
         places = steps.position(exits if len(exits) else returns if len(returns) else np.flatnonzero(inside))
         return replace(self, door=tuple(places[np.hypot(*(places - np.median(places, axis=0)).T).argmin()]))
 
+    def uses(self, steps: Steps) -> Mask:
+        return steps.schedule.follows
+
     def blocks(self, steps: Steps) -> list[Block]:
         return [] if steps.tracks.inside.all() else [self._leaving(steps), _returning(steps)]
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from wayfare.arrays import Array, Index
+from wayfare.arrays import Array, Index, Mask
 from wayfare.errors import InputError
 from wayfare.files import files_among
 from wayfare.inference.posterior import Posterior
 from wayfare.inference.priors import Prior
 from wayfare.inference.target import Target
-from wayfare.models.scene import Scene, View
+from wayfare.models.scene import UNKNOWN, Scene, View
 from wayfare.models.steps import Steps
 from wayfare.tracks.tracks import Tracks
 
@@ -72,6 +72,10 @@ class Part:
 
     def files_read(self) -> tuple[str, ...]:
         return tuple(name for child in self._children() for name in child.files_read())
+
+    def side_files(self) -> tuple[str, ...]:
+        """The files that decide how `files_read` are read, such as a raster's world file."""
+        return tuple(name for child in self._children() for name in child.side_files())
 
     def looked_up(self, steps: Steps) -> dict[str, Array]:
         """Values at each fix that come from other files. A fit keeps them as columns."""
@@ -135,6 +139,10 @@ class Model(Part, ABC, abstract=True):
 
     def steps(self, tracks: Tracks) -> Steps:
         return Steps(tracks)
+
+    def uses(self, steps: Steps) -> Mask:
+        """The fixes that end a step which the model is fitted to."""
+        return steps.state != UNKNOWN
 
     def chosen_priors(self) -> dict[str, Prior]:
         return dict(self.priors)

@@ -14,7 +14,7 @@ from wayfare.models.part import Model
 from wayfare.models.rest import Rest
 from wayfare.models.step_turn import StepTurn
 from wayfare.models.surface import Surface
-from wayfare.models.switching import Switching
+from wayfare.models.switching import MOST_STATES, Switching
 from wayfare.models.terms.measured import Column, Dwell, TimeOfDay
 from wayfare.models.terms.own import Animal, Zone
 from wayfare.models.terms.pace import Pace
@@ -54,7 +54,7 @@ def _hmm(
     through_walls: bool = False,
 ) -> Switching:
     """Step lengths and turns. With a radius and no focal animal, neighbours in every state are terms."""
-    require_count("states", states, 1)
+    require_count("states", states, 1, MOST_STATES)
     names, animal = [f"state{k + 1}" for k in range(states)], _animal_effects(pooling)
     own = {name: animal for name in StepTurn(step).links if animal and name in ("step_mean", "step_sd")}
     near: list[Term] = [Neighbours(name, radius=radius, through_walls=through_walls) for name in names]
@@ -84,7 +84,7 @@ def _colony(
     door: tuple[float, float] | None = None,
 ) -> Switching:
     """With `paper`, the model of Russell et al. (2017); else ours, chosen by how it simulates real ants."""
-    require_count("states", states, 1)
+    require_count("states", states, 1, MOST_STATES)
     near = partial(Neighbours, radius=radius, through_walls=through_walls, most=None if paper else 5)
     terms: list[Term] = [near("move"), near("rest")]
     terms += _terms(focal, radius, through_walls, zones, covariates) + [Dwell(degree=3), Pace(1)] * (

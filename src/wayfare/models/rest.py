@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wayfare.arrays import Index
+from wayfare.arrays import Index, Mask
 from wayfare.errors import InputError, require_positive
 from wayfare.inference.parameters import Scalar
 from wayfare.inference.priors import LogNormal
@@ -41,6 +41,9 @@ class Rest(Striding):
 
     def steps(self, tracks: Tracks) -> Steps:
         return Steps(tracks, self.threshold)
+
+    def uses(self, steps: Steps) -> Mask:
+        return (steps.state == REST) & self._has_covariates(steps)
 
     def blocks(self, steps: Steps) -> list[Block]:
         rows = steps.ending_in(REST)

@@ -16,7 +16,9 @@ from wayfare.space.basis import Splines
 from wayfare.space.locator import EVERYWHERE, Locator, locate
 from wayfare.space.neighbours import count_neighbours
 from wayfare.space.paths import OPEN, Routes
+from wayfare.space.polygons import Features
 from wayfare.space.zones import Zones
+from wayfare.tracks.placing import placed
 
 UNKNOWN, REST, MOVE = -1, 0, 1
 ELSEWHERE = "elsewhere"
@@ -37,7 +39,16 @@ class Scene:
     kinds: tuple[str, ...] = ()  # the hidden states, which are kinds of moving
     y_down: bool = False
     projection: str | None = None
+    grid: str | None = None
     _splines: dict[float, Splines] = field(default_factory=dict, repr=False)
+
+    @property
+    def crs(self) -> str | None:
+        return self.projection or self.grid
+
+    def placed(self, features: Features) -> Features:
+        """In these coordinates."""
+        return placed(features, self.crs, self.grid, self.floor.envelope)
 
     def splines(self, spacing: float) -> Splines:
         if spacing not in self._splines:

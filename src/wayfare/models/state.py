@@ -91,6 +91,9 @@ class State(Model, abstract=True):
         """The fixes whose steps it can give a density."""
         return (steps.state == MOVE) & self._has_covariates(steps)
 
+    def uses(self, steps: Steps) -> Mask:
+        return self.usable(steps)
+
     def _has_covariates(self, steps: Steps) -> Mask:
         """Covariates are taken where a step starts."""
         usable = np.ones(len(steps.state), bool)
@@ -133,8 +136,9 @@ class State(Model, abstract=True):
             )
         emission = self.emission(steps, rows, "")
         posterior = Posterior(emission.weighted(None), emission.scalars, emission.fields, emission.funnel)
+        target = Target(label, posterior, emission.watched, emission.derive)
         return Block(
-            Target(label, posterior, emission.watched, emission.derive), {f"{label} steps": len(rows)}
+            target, {f"{label} steps": len(rows)}, notes=steps.note_on_turns(rows) if self.polar else ()
         )
 
     def simulator(self, view: View, values: Values) -> Rules:

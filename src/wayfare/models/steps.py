@@ -14,6 +14,7 @@ from wayfare.errors import InputError
 from wayfare.models.scene import MOVE, REST, UNKNOWN, Scene, View
 from wayfare.space.locator import locate
 from wayfare.tracks.tracks import Tracks
+from wayfare.tracks.units import written
 
 NO_REST = -1.0  # a threshold by which every step moves, even one of zero
 _CROWD = 100  # animals, beyond which fewer moments measure their spacing as well
@@ -32,7 +33,11 @@ class Steps:
         self.tracks, self.schedule, self.threshold = tracks, tracks.schedule, threshold
         known = self.schedule.follows & ~np.isnan(tracks.distance)
         if not known.any():
-            raise InputError("There are no steps: no animal has two fixes in a row, one interval apart.")
+            apart = written(self.schedule.interval, tracks.time_unit)
+            raise InputError(
+                f"There are no steps: no animal has two fixes in a row, one interval ({apart}) apart. "
+                "To thin frequent fixes to a longer interval, give --resample."
+            )
         self.seen = tracks.inside  # the fixes that a model may use
         self.has_zeros = threshold == NO_REST and not tracks.distance[known].all()  # among the moving steps
         if threshold == NO_REST and not tracks.distance[known].any():
@@ -55,6 +60,7 @@ class Steps:
             kinds=kinds,
             y_down=tracks.y_down,
             projection=tracks.projection,
+            grid=tracks.grid,
         )
 
     def _leaves_zones(self) -> bool:
@@ -86,6 +92,15 @@ class Steps:
     def turn(self) -> Array:
         """From the step before; NaN unless both move."""
         return np.where((self.state == MOVE) & np.roll(self.state == MOVE, 1), self.tracks.turn, np.nan)
+
+    def note_on_turns(self, rows: Index) -> list[str]:
+        """For a model of turns, if few of these steps have one."""
+        if (turns := int(np.isfinite(self.turn[rows]).sum())) >= len(rows) / 4:
+            return []
+        return [
+            f"The {len(rows):,} moving steps have only {turns:,} turns between them, since a turn needs two such "
+            "steps in a row. The parameters of turns rest on those alone."
+        ]
 
     def ending_in(self, state: int) -> Index:
         """The rows whose step is in this state; there must be some."""

@@ -6,13 +6,16 @@ from functools import reduce
 from operator import add, or_
 from typing import Self
 
+import numpy as np
+
+from wayfare.arrays import Mask
 from wayfare.errors import InputError
 from wayfare.inference.priors import Prior
 from wayfare.models.hidden.model import Hidden
 from wayfare.models.outside import Outside
 from wayfare.models.part import Block, Forecaster, Model, Rules, Switch
 from wayfare.models.rest import Rest
-from wayfare.models.scene import REST, Scene, View
+from wayfare.models.scene import REST, UNKNOWN, Scene, View
 from wayfare.models.state import PLANE, WITH_ZERO, State
 from wayfare.models.steps import NO_REST, Steps
 from wayfare.models.surface import Landscape
@@ -21,7 +24,7 @@ from wayfare.models.transitions import Transitions
 from wayfare.models.values import Values
 from wayfare.tracks.tracks import Tracks
 
-_MOST_STATES = 20
+MOST_STATES = 20
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -48,9 +51,9 @@ class Switching(Model):
         for name, state in self.states.items():
             self._require("state names", name, str, "text")
             self._require("states", state, State, "movement models, such as Rest, Walk, StepTurn or Langevin")
-        if len(self._resting) > 1 or not 0 < len(self._moving) <= _MOST_STATES:
+        if len(self._resting) > 1 or not 0 < len(self._moving) <= MOST_STATES:
             raise InputError(
-                f"Switching needs from 1 to {_MOST_STATES} moving states, and at most one observed Rest; "
+                f"Switching needs from 1 to {MOST_STATES} moving states, and at most one observed Rest; "
                 f"got {list(self.states)}."
             )
         object.__setattr__(self, "states", self._resting | self._moving)
@@ -113,6 +116,12 @@ class Switching(Model):
             for key, prior in state.priors.items()
         }
         return of_states | dict(self.outside.priors) | dict(self.priors)
+
+    def uses(self, steps: Steps) -> Mask:
+        outside = steps.schedule.follows & (steps.state == UNKNOWN)
+        if self._resting:
+            return outside | super().uses(steps)
+        return outside | np.logical_and.reduce([state.usable(steps) for state in self.states.values()])
 
     def blocks(self, steps: Steps) -> list[Block]:
         return [block for part in self._parts for block in part.blocks(steps)]

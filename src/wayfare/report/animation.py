@@ -23,7 +23,7 @@ from wayfare.report.words import duration
 from wayfare.tracks.tracks import Tracks
 
 _TAIL, _PER_FRAME, _MILLISECONDS = 20, 4, 100  # a frame moves on by at most _PER_FRAME points of a tail
-STEPS, FRAMES = 400, 100
+STEPS, FRAMES, _MOST_FRAMES = 400, 100, 5000
 
 
 def animate(
@@ -42,14 +42,10 @@ def animate(
     once. `simulated` gives other tracks to show, such as those of a changed model.
     """
     canvas.require(fit, (Fit,))
-    for name, number, least in (
-        ("start", start, 0),
-        ("steps", steps, 1),
-        ("frames", frames, 2),
-        ("seed", seed, 0),
-    ):
+    for name, number, least in (("start", start, 0), ("steps", steps, 1), ("seed", seed, 0)):
         if number is not None:
             require_count(name, number, least)
+    require_count("frames", frames, 2, _MOST_FRAMES)
     if Path(path).suffix.lower() != ".gif":
         raise InputError(f"The animation is a GIF. Give a name that ends in .gif, not {path}.")
     check_output(path, fit.inputs)
@@ -74,7 +70,7 @@ def _pictures(
     fit: Fit, simulated: Tracks, start: int | None, steps: int, frames: int
 ) -> Iterator[Image.Image]:
     """Only what moves is drawn again."""
-    real, ticks = fit.tracks, _ticks(fit.tracks)
+    real, ticks = fit.used, _ticks(fit.used)
     if start is None:
         moments, present = np.unique(ticks, return_counts=True)
         start = int(moments[np.argmax(present >= 0.8 * present.max())])

@@ -18,7 +18,7 @@ _COLUMNS, _ROWS, _NAMED, _PERIODS = 600, 400, 24, 60
 def activity(fit: Fit, *, states: States | None = None, ax: Axes | None = None) -> Axes:
     """A row for each animal, coloured by its state at up to 600 moments. The most restless are at the top."""
     code, key = _decoded(fit, states)
-    data, ax = fit.tracks, canvas.axes(ax)
+    data, ax = fit.used, canvas.axes(ax)
     count, known = len(data.ids), code >= 0
     first = np.bincount(data.animal, code == 0) / np.maximum(np.bincount(data.animal, known & data.inside), 1)
     order = np.argsort(first, kind="stable")
@@ -39,7 +39,7 @@ def budget(fit: Fit, *, states: States | None = None, ax: Axes | None = None) ->
     (period, edges), ax = _periods(fit, _PERIODS), canvas.axes(ax)
     counts = np.bincount((period * len(key) + code)[code >= 0], minlength=(len(edges) - 1) * len(key))
     tops = counts.reshape(-1, len(key)).cumsum(axis=1)
-    shares, places = tops / np.maximum(tops[:, -1:], 1), canvas.time_axis(ax, fit.tracks, edges)
+    shares, places = tops / np.maximum(tops[:, -1:], 1), canvas.time_axis(ax, fit.used, edges)
     for top, colour in reversed(list(zip(shares.T, key.values(), strict=True))):
         ax.stairs(top, places, fill=True, color=colour, lw=0)
     ax.set(xlim=places[[0, -1]], ylim=(0, 1), ylabel="share of fixes")
@@ -52,19 +52,19 @@ def _decoded(fit: Fit, states: States | None) -> tuple[Index, dict[str, str]]:
     state = (states or decode(fit, draws=2)).fixes["state"].cat
     if len(state.codes) != len(fit.tracks):
         raise InputError("states must be wayfare.decode of this fit.")
-    return state.codes.to_numpy(), canvas.state_colours(state.categories)
+    return state.codes.to_numpy()[fit.left_out.isna()], canvas.state_colours(state.categories)
 
 
 def _periods(fit: Fit, most: int) -> tuple[Index, Array]:
     """Each fix's period, and their edges. A period is a whole number of intervals, so that none is empty."""
-    time, beat = fit.tracks.time, 86400 if fit.tracks.clock == "dates" else fit.steps.scene.interval
+    time, beat = fit.used.time, 86400 if fit.used.clock == "dates" else fit.steps.scene.interval
     length, start = beat * np.ceil((np.ptp(time) / beat + 1) / most), time.min() - beat / 2
     period = ((time - start) / length).astype(np.int64)
     return period, start + length * np.arange(period.max() + 2)
 
 
 def transitions(fit: Fit, against: str, *, stationary: bool = False, ax: Axes | None = None) -> Axes:
-    """The chance of each switch across a covariate, with the other terms at their mean effects.
+    """The chance of each switch across a covariate, for the animals that are in the state that it leaves.
 
     With `stationary`, the long-run share of time in each state instead.
     """
@@ -105,10 +105,10 @@ def transitions(fit: Fit, against: str, *, stationary: bool = False, ax: Axes | 
 
 def _covariate_axis(ax: Axes, fit: Fit, against: str, values: Array) -> Array:
     if against == "time":
-        return canvas.time_axis(ax, fit.tracks, values)
+        return canvas.time_axis(ax, fit.used, values)
     if (kind := against.partition(":")[0]) == "dwell":
         ax.set(xscale="log", xlim=(values[0], values[-1]))
         canvas.plain_log(ax.xaxis)
     units = {"dwell": "steps", "neighbours": "animals", "pace": "log of recent steps over the usual"}
-    ax.set_xlabel(canvas.with_unit(against, fit.tracks.unit if "distance" in kind else units.get(kind, "")))
+    ax.set_xlabel(canvas.with_unit(against, fit.used.unit if "distance" in kind else units.get(kind, "")))
     return values

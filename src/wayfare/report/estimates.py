@@ -49,7 +49,7 @@ def credible(table: pd.DataFrame) -> pd.Series:
     """Which rows of a summary are findings. A social term that has no null band is not one."""
     social = np.array([is_social(name) for name in table.index], bool)
     beats = table["beats_null"].fillna(False).astype(bool) if "beats_null" in table else False
-    return ((table["q2.5"] > 0) | (table["q97.5"] < 0)) & (beats | ~social)
+    return ((table["q2.5"] > 0) | (table["q97.5"] < 0)) & (beats | ~social) & table["estimated"]
 
 
 def animals(fit: Fit, parameter: str, *, ax: Axes | None = None) -> Axes:
@@ -58,9 +58,9 @@ def animals(fit: Fit, parameter: str, *, ax: Axes | None = None) -> Axes:
     stems = {split(stem)[0]: stem for stem in sorted(fit.per_animal, key=len, reverse=True)}
     if parameter not in stems:
         raise unknown("parameter of each animal", parameter, stems)
-    names = [f"{stems[parameter]}{animal}]" for animal in fit.tracks.ids]
+    names = [f"{stems[parameter]}{animal}]" for animal in fit.used.ids]
     table = describe(np.column_stack([fit.draws[name].ravel() for name in names]))
-    ax = ranked(table[["q2.5", "q50", "q97.5"]].set_axis(list(fit.tracks.ids)), ax)
+    ax = ranked(table[["q2.5", "q50", "q97.5"]].set_axis(list(fit.used.ids)), ax)
     if effect := stems[parameter] in fit.effects:
         ax.axvline(0, color=canvas.GREY, lw=0.8)
     ax.set_xlabel(canvas.with_unit("effect on " * effect + parameter, fit.diagnostics["unit"][names[0]]))

@@ -11,10 +11,11 @@ from wayfare.fitting.result import Fit
 from wayfare.report.estimates import credible
 from wayfare.report.names import coefficients, distinct_surfaces, is_social, role, shared, split, term_of
 from wayfare.report.surfaces import heights, visited
-from wayfare.report.words import duration, estimate, figure, listed
+from wayfare.report.words import duration, estimate, figure, listed, percent
 from wayfare.space.basis import curve
 
 _MOST_EFFECTS = 6
+_WHOLE_TIME = 0.9  # steps that cover less do not stand for the tracked time
 _MEANINGS = {
     "step_mean": "the mean step is {}",
     "turn_mean": "the mean turn is {}",
@@ -66,13 +67,14 @@ def findings(fit: Fit, table: pd.DataFrame, states: States | None, found: Check 
         *_movement(fit, table),
         *_individuals(fit, table),
         *_places(fit),
+        *_unestimated(fit),
         *([found] if isinstance(found, str) else _adequacy(found)),
     ]
 
 
 def _budget(fit: Fit, states: States) -> Iterator[str]:
-    unit, beat = fit.tracks.time_unit, fit.steps.scene.interval
-    steps = not fit.tracks.timed
+    unit, beat = fit.used.time_unit, fit.steps.scene.interval
+    steps = not fit.used.timed
     parts = [
         f"{share:.0%} in {name} (in bouts of about "
         f"{f'{figure(bout / beat)} steps' if steps else duration(bout, unit)})"
@@ -80,12 +82,19 @@ def _budget(fit: Fit, states: States) -> Iterator[str]:
             states.budget.index, states.budget["mean"], states.bouts["q50"], strict=True
         )
     ]
-    yield f"Of their tracked time, the animals spend {listed(parts, len(parts))}."
+    spend = f"the animals spend {listed(parts, len(parts))}"
+    if states.share_of_time >= _WHOLE_TIME:
+        yield f"Of their tracked time, {spend}."
+    else:
+        yield (
+            f"The fitted steps cover only {percent(states.share_of_time)} of the time from each animal's first fix "
+            f"to its last. Of those steps, {spend}. The rest of the time may differ."
+        )
 
 
 def _effects(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
     """Social effects come first. A coefficient of a curve means little alone, so it gets no direction."""
-    names = [name for own in coefficients(fit).values() for name in own]
+    names = [name for own in coefficients(fit).values() for name in own if name not in fit.unestimated]
     bent = {name.rpartition("^")[0] + "]" for name in names if "^" in name and name[-2].isdigit()} & {*names}
     curved = [n for n in names if n in bent or n.rpartition("^")[0] + "]" in bent or "[time_of_day:" in n]
     social = [name for name in names if is_social(name)]
@@ -157,7 +166,9 @@ def _effect(fit: Fit, name: str, row: pd.Series) -> str:
         condition = f"in {what} than in {fit.steps.scene.zone_names[0]}"
     elif kind == "neighbours" and what in ("move", "rest"):
         condition = f"with more {'moving' if what == 'move' else 'resting'} neighbours"
-    elif kind == "column" and what not in fit.tracks.columns:
+    elif kind == "raster" and label not in fit.used.columns:
+        condition = f"where {what} than in its base class"
+    elif kind == "column" and what not in fit.used.columns:
         condition = f"where {what} than in its first category"
     if "->" not in regression:
         return f"The parameter {regression} is {'higher' if rises else 'lower'} {condition}: {estimate(row)}."
@@ -168,7 +179,7 @@ def _effect(fit: Fit, name: str, row: pd.Series) -> str:
 def _movement(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
     by_state: dict[str, list[str]] = {}
     for name in shared(fit):
-        if role(name) in _MEANINGS and not split(name)[1]:
+        if role(name) in _MEANINGS and not split(name)[1] and name not in fit.unestimated:
             clause = _MEANINGS[role(name)].format(estimate(table.loc[name]))
             by_state.setdefault(name.rpartition(".")[0], []).append(clause)
     for state, clauses in by_state.items():
@@ -177,8 +188,9 @@ def _movement(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
 
 
 def _individuals(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
-    ids = fit.tracks.ids
     for stem in fit.per_animal:
+        if not (ids := [animal for animal in fit.used.ids if f"{stem}{animal}]" not in fit.unestimated]):
+            continue
         own, name = table.loc[[f"{stem}{animal}]" for animal in ids]], split(stem)[0]
         low, high = int(own["q50"].argmin()), int(own["q50"].argmax())
         if stem in fit.effects and "->" in stem:
@@ -187,6 +199,11 @@ def _individuals(fit: Fit, table: pd.DataFrame) -> Iterator[str]:
         elif stem not in fit.effects and role(name) in _MEANINGS:
             ends = [f"{estimate(own.iloc[i])} for animal {ids[i]}" for i in dict.fromkeys((low, high))]
             yield f"Each animal has its own {name}: {'from ' * (low != high)}{' to '.join(ends)}."
+
+
+def _unestimated(fit: Fit) -> Iterator[str]:
+    if fit.unestimated:
+        yield f"Not estimated, since the data say next to nothing about them: {listed(fit.unestimated)}."
 
 
 def _places(fit: Fit) -> Iterator[str]:

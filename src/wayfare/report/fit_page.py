@@ -10,17 +10,19 @@ from wayfare.analysis.checking import Check, check
 from wayfare.analysis.curves import covariates
 from wayfare.analysis.states import States, decode
 from wayfare.errors import InputError
-from wayfare.fitting.result import Fit
+from wayfare.fitting.result import LARGEST, Fit
 from wayfare.report import canvas, plot
 from wayfare.report.animation import gif
 from wayfare.report.checks import TRACE_HEIGHT
+from wayfare.report.coverage import coverage_table, steps_used
 from wayfare.report.estimates import ranked_height
 from wayfare.report.findings import findings, warning
 from wayfare.report.methods import extent, fit_methods
 from wayfare.report.names import coefficients, distinct_surfaces, is_social, role, shared, split
 from wayfare.report.page import Page, Picture, Section
 from wayfare.report.ranges import has_circles
-from wayfare.report.words import Table, figure, interval, tallied
+from wayfare.report.suspect_section import suspect_section
+from wayfare.report.words import NOT_ESTIMATED, Table, figure, interval, listed, tallied
 from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME
 from wayfare.workers import Pool, Workers, pool, side_by_side
 
@@ -35,7 +37,9 @@ _SURFACES = {
 
 def fit_page(fit: Fit, replicates: int | None, seed: int | None, workers: Workers, progress: bool) -> Page:
     """The pictures are drawn while the simulations run."""
-    many, table, seed = len(fit.tracks) > _MANY_FIXES, fit.summary(), fit.seed if seed is None else seed
+    if lost := [name for name, draws in fit.draws.items() if not (np.abs(draws) < LARGEST).all()]:
+        return _failed_page(fit, lost)
+    many, table, seed = len(fit.used) > _MANY_FIXES, fit.summary(), fit.seed if seed is None else seed
     replicates = (19 if many else 39) if replicates is None else replicates
     states = decode(fit, draws=5 if many else 50, seed=seed) if fit.model.switches(fit.steps.scene) else None
     with pool(workers) as executor:
@@ -44,11 +48,23 @@ def fit_page(fit: Fit, replicates: int | None, seed: int | None, workers: Worker
         *pictures, sampling = next(drawing)
     return Page(
         title="Movement report",
-        subtitle=f"{type(fit.model).__name__} model of {extent(fit.tracks)}",
+        subtitle=f"{type(fit.model).__name__} model of {extent(fit.used)}",
         warning=warning(fit),
         findings=findings(fit, table, states, outcome) + _units(fit),
-        sections=[*pictures, _checks(fit, outcome), _parameters(fit, table), sampling],
+        sections=[_data(fit), *pictures, _checks(fit, outcome), _parameters(fit, table), sampling],
         methods=fit_methods(fit, outcome if isinstance(outcome, Check) else None),
+    )
+
+
+def _failed_page(fit: Fit, lost: list[str]) -> Page:
+    """`fit` refuses to give such a result, but a saved one may hold it."""
+    return Page(
+        title="Movement report",
+        subtitle=f"{type(fit.model).__name__} model of {extent(fit.used)}",
+        warning=f"This fit failed: it has no finite estimate of {listed(lost)}. Fit it again.",
+        findings=["There are none."],
+        sections=[_data(fit), Section("Tracks", pictures=[Picture.of("All animals.", plot.tracks, fit)])],
+        methods=f"The model, in wayfare's notation, was {fit.model}.",
     )
 
 
@@ -57,7 +73,7 @@ def _pictures(fit: Fit, states: States | None) -> list[Section]:
 
 
 def _units(fit: Fit) -> list[str]:
-    unstated = fit.tracks.unit == UNSTATED_LENGTH or fit.tracks.time_unit == UNSTATED_TIME
+    unstated = fit.used.unit == UNSTATED_LENGTH or fit.used.time_unit == UNSTATED_TIME
     return ["L and T stand for the file's own units of length and time, where it names none."] * unstated
 
 
@@ -76,8 +92,14 @@ def _check(fit: Fit, replicates: int, seed: int, workers: Pool, progress: bool) 
     return replace(found, statistics=found.statistics.filter(regex="^(share_moving|.*_bout_mean)$", axis=0))
 
 
+def _data(fit: Fit) -> Section:
+    section = suspect_section(fit, fit.tracks)
+    text = [f"The model was fitted to {steps_used(fit)}.", *section.text]
+    return section._replace(text=text, tables=[coverage_table(fit), *section.tables])
+
+
 def _tracks(fit: Fit, states: States | None) -> Section:
-    data, height = fit.tracks, canvas.map_height(fit.tracks)
+    data, height = fit.used, canvas.map_height(fit.used)
     note = "Arrows show direction and dots show stops. Long tracks are drawn in part, over all fixes in grey."
     pictures = [Picture.of(f"All animals. {note}", plot.tracks, fit, states=states, height=height)]
     if circles := has_circles(fit):
@@ -93,7 +115,7 @@ def _tracks(fit: Fit, states: States | None) -> Section:
 
 
 def _surfaces(fit: Fit) -> Section:
-    height, pictures = canvas.map_height(fit.tracks) + 0.6, []
+    height, pictures = canvas.map_height(fit.used) + 0.6, []
     for name in distinct_surfaces(fit):
         meaning = _SURFACES.get(role(name), "It adds to that regression.")
         doubt = f"The uncertainty of {name}. Where it is dark, the data say little."
@@ -108,7 +130,7 @@ def _behaviour(fit: Fit, states: States | None) -> Section:
     if states is None:
         return Section("States")
     pictures = [
-        Picture.of("Who is in which state, and when. White is untracked.", plot.activity, fit, states=states),
+        Picture.of("Who is in which state, and when. White has no step.", plot.activity, fit, states=states),
         Picture.of("The share of fixes in each state, through time.", plot.budget, fit, states=states),
     ]
     return Section("States", pictures=pictures)
@@ -129,12 +151,12 @@ def _effects(fit: Fit) -> Section:
         )
     doubtful = {split(name)[1] for name in shared(fit) if is_social(name)}
     for name in (name for name in covariates(fit) if name != "animal"):
-        caption = f"Switching against {name}, with 95% intervals and other terms at their mean effects."
+        caption = f"Switching against {name}, for animals in each state, with 95% intervals."
         caption += " This is interaction only if its effect beats the null band." * (name in doubtful)
         pictures.append(Picture.of(caption, plot.transitions, fit, name, height=2.8))
     spreads = dict.fromkeys(split(stem)[0] for stem in fit.per_animal if not role(stem).startswith("centre_"))
-    height = ranked_height(len(fit.tracks.ids))
-    for name in list(spreads)[: _SPREADS * (len(fit.tracks.ids) > 1)]:
+    height = ranked_height(len(fit.used.ids))
+    for name in list(spreads)[: _SPREADS * (len(fit.used.ids) > 1)]:
         pictures.append(Picture.of(f"How animals differ in {name}.", plot.animals, fit, name, height=height))
     return Section("Effects", text, pictures)
 
@@ -174,7 +196,8 @@ def _parameters(fit: Fit, table: pd.DataFrame) -> Section:
     header += ["null band", "beats null"] * bool(fit.nulls)
     rows = {}
     for name, row in table.to_dict("index").items():
-        cells = [name, interval(row["q50"], row["q2.5"], row["q97.5"]), row["unit"]]
+        found = interval(row["q50"], row["q2.5"], row["q97.5"])
+        cells = [name, found if row["estimated"] else f"not estimated: {found}", row["unit"]]
         cells += ["-", "-"] if fit.approximate else [f"{row['r_hat']:.3f}", f"{row['ess']:,.0f}"]
         if name in fit.nulls:
             cells += [
@@ -187,11 +210,11 @@ def _parameters(fit: Fit, table: pd.DataFrame) -> Section:
         Table("Parameters", header, common, {0, 2, 6}),
         Table("Parameters of single animals", header[:5], [row[:5] for row in rows.values()], {0, 2}),
     ]
-    return Section("Estimates", tables=tables)
+    return Section("Estimates", [NOT_ESTIMATED] if fit.unestimated else [], tables=tables)
 
 
 def _sampling(fit: Fit) -> Section:
-    dropped = tallied(fit.tracks.dropped)
+    dropped = tallied(fit.used.dropped)
     text = [warning(fit) or "The fit converged.", *fit.notes, *[f"Dropped rows: {dropped}."] * bool(dropped)]
     if fit.surface_r_hat:
         worst = ", ".join(f"{value:.3f} for {name}" for name, value in fit.surface_r_hat.items())

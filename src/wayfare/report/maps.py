@@ -13,6 +13,7 @@ from wayfare.arrays import Array, spread_stretches
 from wayfare.errors import InputError, unknown
 from wayfare.fitting.result import Fit
 from wayfare.report import canvas
+from wayfare.tracks.screen import REASONS
 from wayfare.tracks.tracks import Tracks
 
 Animals = str | Sequence[str] | None
@@ -24,19 +25,22 @@ def tracks(
 ) -> Axes:
     """The tracks of some `animals` or of all, with arrows, coloured by animal or by decoded `states`.
 
-    Of more than 5,000 steps, evenly spread stretches are drawn over the density of every fix, in grey.
+    Fixes that analyses leave out are not drawn. Of more than 5,000 steps, evenly spread stretches are drawn over the density of every fix, in grey.
     """
     canvas.require(source, (Tracks, Fit))
-    data = source.tracks if isinstance(source, Fit) else source
+    data, given = source.used, source.tracks if isinstance(source, Fit) else source
     chosen, ax = choose(data, animals), canvas.axes(ax, canvas.map_height(data))
     fixes = np.isin(data.animal, chosen) & data.inside
     if states is None:
         code = np.argsort(np.argsort(~np.isin(np.arange(len(data.ids)), chosen), kind="stable"))[data.animal]
         key = {data.ids[own]: canvas.PALETTE[i % len(canvas.PALETTE)] for i, own in enumerate(chosen)}
-    elif not isinstance(states, States) or len(states.fixes) != len(data):
+    elif not isinstance(states, States) or len(states.fixes) != len(given):
         raise InputError("states must be wayfare.decode of a fit to these tracks.")
     else:
-        code, key = states.fixes["state"].cat.codes.to_numpy(), canvas.state_colours(states.budget.index)
+        code, key = (
+            states.fixes["state"].cat.codes.to_numpy()[source.left_out.isna()],
+            canvas.state_colours(states.budget.index),
+        )
     colours = to_rgba_array([*key.values(), canvas.GREY])  # the last is for a fix with no state
 
     ahead = np.roll(data.distance, -1)
@@ -53,6 +57,27 @@ def tracks(
     _arrows(ax, ends, colours[code[moves]])
     if len(key) <= len(canvas.PALETTE):
         canvas.legend(ax, key)
+    canvas.frame(ax, data)
+    return ax
+
+
+def suspects(source: Tracks | Fit, *, ax: Axes | None = None) -> Axes:
+    """The suspect fixes that are left out, marked by reason, over the others in grey."""
+    canvas.require(source, (Tracks, Fit))
+    data, reasons = source.tracks if isinstance(source, Fit) else source, source.left_out
+    ax, key = (
+        canvas.axes(ax, canvas.map_height(data)),
+        {"kept": {"color": canvas.PALE, "marker": ".", "ls": ""}},
+    )
+    layers = [(~reasons.isin(REASONS) & data.inside, key["kept"])]
+    for reason, colour, marker in zip(REASONS, canvas.PALETTE, "sx^vo+", strict=False):
+        if (rows := reasons == reason).any():
+            key[reason] = {"color": colour, "marker": marker, "ls": "", "mfc": "none"}
+            layers.append((rows, key[reason]))
+    for rows, style in layers:
+        x, y = data.xy[rows][:: rows.sum() // (4 * _STEPS) + 1].T
+        ax.plot(x, y, ms=5, rasterized=True, **style)  # type: ignore[arg-type]
+    canvas.legend(ax, key)
     canvas.frame(ax, data)
     return ax
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 
+import pandas as pd
+
 from wayfare.analysis.checking import Check
 from wayfare.analysis.ranges import Ranges
 from wayfare.fitting.result import Fit
 from wayfare.inference.diagnostics import MAX_R_HAT, MAX_SURFACE_R_HAT, MIN_ESS
+from wayfare.report.coverage import steps_used
 from wayfare.report.names import shared, split
-from wayfare.report.words import counted, duration, listed
+from wayfare.report.words import counted, listed, tallied
 from wayfare.tracks.tracks import Tracks
 from wayfare.versions import running_versions
 
@@ -16,11 +19,17 @@ def extent(tracks: Tracks) -> str:
     return f"{counted(len(tracks), 'fix', 'fixes')} of {counted(len(tracks.ids), 'animal')}"
 
 
+def _left_out(tracks: Tracks, left_out: pd.Categorical) -> list[str]:
+    counts = {reason: count for reason, count in left_out.value_counts().items() if count}
+    return (
+        [f"Of {extent(tracks)}, we left out {sum(counts.values()):,} ({tallied(counts)})."] if counts else []
+    )
+
+
 def fit_methods(fit: Fit, found: Check | None) -> str:
-    tracks, timed = fit.tracks, fit.tracks.timed
-    pace = f"at intervals of {duration(fit.steps.scene.interval, tracks.time_unit)}"
     sentences = [
-        f"We analysed {extent(tracks)}, {pace if timed else 'taken as consecutive steps'}.",
+        *_left_out(fit.tracks, fit.left_out),
+        f"We analysed {extent(fit.used)}, and used {steps_used(fit)}.",
         *_model(fit),
         f"The model, in wayfare's notation, was {fit.model}.",
         f"It was fitted to {listed((f'{count:,} {name}' for name, count in fit.counts.items()), 20)}.",
@@ -28,6 +37,10 @@ def fit_methods(fit: Fit, found: Check | None) -> str:
         _sampling(fit),
         "We report posterior medians with central 95% intervals.",
     ]
+    if fit.unestimated:
+        sentences.append(
+            f"The posteriors of {listed(fit.unestimated, 20)} hardly differed from their priors."
+        )
     if fit.nulls:
         shifts = len(next(iter(fit.nulls.values())).shifted)
         sentences.append(
@@ -55,7 +68,7 @@ def _model(fit: Fit) -> list[str]:
         sentences.append("Surfaces were quadratic B-splines with conditional autoregressive priors.")
     if fit.steps.threshold >= 0:
         sentences.append(
-            f"Steps no longer than {fit.steps.threshold:g} {fit.tracks.unit} were classed as rest."
+            f"Steps no longer than {fit.steps.threshold:g} {fit.used.unit} were classed as rest."
         )
     for switch in model.switches(scene):
         hidden = tuple(switch.states) == scene.kinds
@@ -108,7 +121,8 @@ def range_methods(found: Ranges) -> str:
         f"{name} for {counted(count, 'animal')}" for name, count in table["model"].value_counts().items()
     ]
     sentences = [
-        f"We estimated home ranges from {extent(found.tracks)}.",
+        *_left_out(found.tracks, found.tracks.left_out),
+        f"We estimated home ranges from {extent(found.tracks.used)}.",
         "Each animal's positions were modelled as a stationary Gaussian process in continuous time. "
         "OU stands for Ornstein-Uhlenbeck, and OUF for OU with persistent velocity.",
         *_range_assumptions(found),

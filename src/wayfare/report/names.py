@@ -30,7 +30,7 @@ def is_social(name: str) -> bool:
 
 def shared(fit: Fit) -> list[str]:
     """The scalar parameters that belong to no one animal."""
-    own = {f"{stem}{animal}]" for stem in fit.per_animal for animal in fit.tracks.ids}
+    own = {f"{stem}{animal}]" for stem in fit.per_animal for animal in fit.used.ids}
     return [name for name in fit.diagnostics.index if name not in own]
 
 

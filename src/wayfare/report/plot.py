@@ -3,7 +3,7 @@
 from wayfare.report.behaviour import activity, budget, transitions
 from wayfare.report.checks import autocorrelation, quantiles, statistics, trace
 from wayfare.report.estimates import animals, effects
-from wayfare.report.maps import tracks
+from wayfare.report.maps import suspects, tracks
 from wayfare.report.ranges import areas, ranges, variogram
 from wayfare.report.surfaces import surface
 
@@ -18,6 +18,7 @@ __all__ = [
     "ranges",
     "statistics",
     "surface",
+    "suspects",
     "trace",
     "tracks",
     "transitions",

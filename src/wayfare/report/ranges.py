@@ -24,7 +24,7 @@ def ranges(source: Ranges | Fit, animals: Animals = None, *, ax: Axes | None = N
     Unless `animals` are named, at most 50 are drawn.
     """
     canvas.require(source, (Ranges, Fit))
-    data = source.tracks
+    data = source.used if isinstance(source, Fit) else source.tracks.used
     chosen, ax = choose(data, animals), canvas.axes(ax, canvas.map_height(data))
     if animals is None and len(chosen) > _OUTLINES:
         chosen = [i * len(chosen) // _OUTLINES for i in range(_OUTLINES)]
@@ -57,7 +57,7 @@ def _circle_names(fit: Fit) -> dict[str, tuple[str, str, str]]:
     """By animal: the parameters for its centre and its radius, which may be pooled."""
     names = {
         name: (f"centre_x[{name}]", f"centre_y[{name}]", own if own in fit.draws else "radius")
-        for name in fit.tracks.ids
+        for name in fit.used.ids
         for own in [f"radius[{name}]"]
     }
     return {name: three for name, three in names.items() if all(key in fit.draws for key in three)}

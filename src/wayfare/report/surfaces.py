@@ -23,7 +23,7 @@ def surface(fit: Fit, name: str, *, uncertainty: bool = False, ax: Axes | None =
     animals went. Motility's sd is that of its logarithm.
     """
     canvas.require(fit, (Fit,))
-    scene, ax = fit.steps.scene, canvas.axes(ax, canvas.map_height(fit.tracks) + 0.6)
+    scene, ax = fit.steps.scene, canvas.axes(ax, canvas.map_height(fit.used) + 0.6)
     grid, kind = _grid(scene.floor, _PIXELS), role(name)
     drawn = heights(fit, name, grid.reshape(-1, 2)).reshape(-1, *grid.shape[:2])
     values, inside = drawn.mean(axis=0), shapely.contains_xy(scene.floor, grid[..., 0], grid[..., 1])
@@ -52,7 +52,7 @@ def surface(fit: Fit, name: str, *, uncertainty: bool = False, ax: Axes | None =
         canvas.plain_log(bar.ax.xaxis)
     else:
         bar.ax.locator_params(nbins=5)
-    canvas.frame(ax, fit.tracks)
+    canvas.frame(ax, fit.used)
     return ax
 
 

@@ -4,6 +4,9 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+NOT_ESTIMATED = (
+    "A parameter is not estimated if the data say next to nothing about it: its row shows its prior."
+)
 _DURATIONS = {"d": 86400, "h": 3600, "min": 60}
 
 
@@ -41,6 +44,13 @@ def time_scale(length: float, unit: str) -> tuple[str, int]:
 def duration(length: float, unit: str) -> str:
     name, size = time_scale(length, unit)
     return f"{length / size:,.6g} {name}" if length % size == 0 else f"{figure(length / size)} {name}"
+
+
+def percent(share: float) -> str:
+    """Never rounded to all or none."""
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
 def counted(count: int, thing: str, things: str = "") -> str:

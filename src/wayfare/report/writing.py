@@ -1,5 +1,6 @@
 """From a fit or home ranges to an HTML file."""
 
+from wayfare.analysis.checking import MOST_REPLICATES
 from wayfare.analysis.ranges import Ranges
 from wayfare.errors import require_count
 from wayfare.files import PathLike, check_output, replacing
@@ -26,7 +27,7 @@ def write_report(
     """
     require(source, (Fit, Ranges))
     if replicates:
-        require_count("replicates", replicates, 3)
+        require_count("replicates", replicates, 3, MOST_REPLICATES)
     if seed is not None:
         require_count("seed", seed, 0)
     check_output(path, source.inputs)

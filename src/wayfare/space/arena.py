@@ -30,10 +30,10 @@ class Arena:
 
     @classmethod
     def read(cls, source: "Shapes | Arena") -> "Arena":
-        """From GeoJSON or shapely. Polygons that share an edge are joined."""
+        """From anything that `read_shapes` takes. Polygons that share an edge are joined."""
         if isinstance(source, Arena):
             return source
-        parts = shapely.get_parts(shapely.union_all([shape for _, shape in read_polygons(source, "arena")]))
+        parts = shapely.get_parts(shapely.union_all(read_polygons(source, "arena").shapes))
         if len(parts) > 1:
             raise InputError(f"The arena is {len(parts)} separate polygons. Join them, or fit each alone.")
         arena = cls(parts[0])

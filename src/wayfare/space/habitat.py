@@ -14,6 +14,7 @@ from wayfare.arrays import Array, run_bounds
 from wayfare.errors import InputError
 
 _TILE = 256  # cells along a side
+_MOST_CLASSES, _FEWEST_AMOUNTS = 64, 10  # distinct values
 
 
 @lru_cache(maxsize=8)
@@ -33,27 +34,82 @@ def distance_to(wkt: str) -> Callable[[Array], Array]:
     return distances
 
 
-def sample_raster(path: str, xy: Array, projection: str | None) -> Array:
-    """The first band at each point; NaN off the map and in empty cells.
+def sample_raster(path: str, xy: Array, crs: str | None, *, degrees: bool) -> Array:
+    """The first band at each point in `crs`; NaN off the map and in empty cells.
 
-    Without a `projection`, the points are in the raster's own coordinates.
+    Without a `crs`, the points are in the raster's own coordinates. A raster that states none is in the points',
+    or in degrees if the fixes came as `degrees`.
     """
-    if not Path(path).is_file():
-        raise InputError(f"Cannot read the raster {path}: there is no such file.")
-    found = Path(path).stat()
-    return _raster(path, projection, found.st_ino, found.st_mtime_ns, found.st_size)(xy)
+    return _raster(path, crs, degrees, _version(path))(xy)
+
+
+def raster_files(path: str) -> tuple[str, ...]:
+    """The file with those that it depends on, such as a world file, an .aux.xml or a mosaic's tiles."""
+    return _files(path, _stamp(path), _stamp(Path(path).parent))
+
+
+def _stamp(path: str | Path) -> tuple[int, ...]:
+    try:
+        found = Path(path).stat()
+    except OSError as error:
+        raise InputError(f"Cannot read the raster {path}: there is no such file.") from error
+    return found.st_ino, found.st_mtime_ns, found.st_size
+
+
+def _version(path: str) -> tuple[object, ...]:
+    return tuple((file, _stamp(file)) for file in raster_files(path))
 
 
 @lru_cache(maxsize=8)
-def _raster(path: str, projection: str | None, *version: int) -> Callable[[Array], Array]:
+def _files(path: str, *stamps: object) -> tuple[str, ...]:
+    with _opened(path) as raster:
+        return tuple(file for file in raster.files if Path(file).is_file())
+
+
+def holds_classes(path: str) -> bool:
+    """Whether the cells are codes, such as those of land cover, and not amounts. 0 and 1 serve as either.
+
+    Codes are a few whole numbers. So may amounts be, but then they leave few out, and change little between cells.
+    """
+    with _opened(path) as raster:
+        if raster.scales[0] != 1:
+            return False
+        height, width = raster.shape
+        tops, lefts = (np.unique(np.linspace(0, max(n - _TILE, 0), 4).astype(int)) for n in (height, width))
+        windows = (
+            ((top, min(top + _TILE, height)), (left, min(left + _TILE, width)))
+            for top in tops
+            for left in lefts
+        )
+        tiles = [
+            raster.read(1, window=window, masked=True).astype(float).filled(np.nan) for window in windows
+        ]
+    cells = np.concatenate([tile[np.isfinite(tile)] for tile in tiles])
+    values = np.unique(cells)
+    if len(values) > _MOST_CLASSES or (values % 1).any() or set(values) <= {0, 1}:
+        return False
+    if len(values) < _FEWEST_AMOUNTS or len(values) < 0.7 * (np.ptp(values) + 1):
+        return True
+    changes = np.abs(np.concatenate([np.diff(tile, axis=axis).ravel() for tile in tiles for axis in (0, 1)]))
+    changes = changes[changes > 0]
+    return bool(len(changes) and changes.mean() > max(0.6 * cells.std(), 1.5))
+
+
+@lru_cache(maxsize=8)
+def _raster(path: str, crs: str | None, degrees: bool, version: object) -> Callable[[Array], Array]:
     """It reads tiles as they are needed and keeps the latest, since a simulation asks at every tick."""
     with _opened(path) as raster:
-        to_cells, crs, left, size = ~raster.transform, raster.crs, raster.bounds.left, raster.shape
-    if projection:
+        to_cells, left, size = np.reshape((~raster.transform)[:6], (2, 3)), raster.bounds.left, raster.shape
+        own = raster.crs.to_wkt() if raster.crs else "EPSG:4326" if degrees else None
+    to_map = None
+    if crs and own:
         import pyproj
 
         try:
-            to_map = pyproj.Transformer.from_crs(projection, crs.to_wkt() if crs else 4326, always_xy=True)
+            to_map, wraps = (
+                pyproj.Transformer.from_crs(crs, own, always_xy=True),
+                pyproj.CRS(own).is_geographic,
+            )
         except pyproj.exceptions.ProjError as error:
             raise InputError(f"Cannot place the fixes on the raster {path}: {error}") from error
 
@@ -67,10 +123,10 @@ def _raster(path: str, projection: str | None, *version: int) -> Callable[[Array
     def sample(xy: Array) -> Array:
         x, y = xy.T
         with np.errstate(invalid="ignore"):  # a point that the map's projection lacks is infinite
-            if projection:
+            if to_map:
                 x, y = np.array(to_map.transform(x.tolist(), y.tolist()))
-                x = left + (x - left) % 360 if not crs or crs.is_geographic else x
-            column, row = np.floor(to_cells @ (x, y))
+                x = left + (x - left) % 360 if wraps else x
+            column, row = np.floor(to_cells[:, :2] @ [x, y] + to_cells[:, 2:])
         values = np.full(len(xy), np.nan)
         on_map = np.flatnonzero((column >= 0) & (column < size[1]) & (row >= 0) & (row < size[0]))
         row, column = row[on_map].astype(int), column[on_map].astype(int)
@@ -86,6 +142,8 @@ def _raster(path: str, projection: str | None, *version: int) -> Callable[[Array
 
 @contextmanager
 def _opened(path: str) -> Iterator[Any]:
+    if not Path(path).is_file():
+        raise InputError(f"Cannot read the raster {path}: there is no such file.")
     try:
         import rasterio
     except ImportError:

@@ -1,21 +1,24 @@
-"""Polygons: reading them from GeoJSON, and listing their edges."""
+"""Shapes: reading them from files and objects, and listing their edges."""
 
 import json
 import unicodedata
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 import shapely
 import shapely.geometry
 
 from wayfare.arrays import Array, Index
 from wayfare.errors import InputError
+from wayfare.space import layers
 
-Shapes: TypeAlias = str | PathLike[str] | Mapping[str, Any] | shapely.Geometry
 _FARTHEST = 1e20  # beyond this, a number stands for "no value"
+_BINARY = tuple(suffix for suffix in (*layers.SUFFIXES, ".zip") if suffix != ".geojson")
 _MALFORMED = (
     ValueError,
     TypeError,
@@ -27,56 +30,110 @@ _MALFORMED = (
 )
 
 
-def read_shapes(source: Shapes, what: str, kind: str = "shape") -> list[tuple[str, shapely.Geometry]]:
-    """The named shapes in a GeoJSON file or mapping, a shapely geometry or {name: geometry}."""
-    what = _called(source, what)
+@dataclass(frozen=True)
+class Features:
+    """Named shapes, as their source gives them."""
+
+    names: tuple[str, ...]
+    shapes: tuple[shapely.Geometry, ...]
+    crs: str | None = None  # if the source states one
+    called: str = "shape"  # in messages
+
+
+# Also a GeoDataFrame or GeoSeries.
+Shapes: TypeAlias = str | PathLike[str] | Mapping[str, Any] | shapely.Geometry | Features
+
+
+def read_shapes(source: Shapes, what: str, kind: str = "shape") -> Features:
+    """From a GIS file, a GeoJSON mapping, a GeoDataFrame, a shapely geometry or {name: geometry}.
+
+    Features without a geometry are passed over.
+    """
+    if isinstance(source, Features):
+        return source
+    what = f"{what} file {source}" if isinstance(source, str | PathLike) else what
     try:
         with np.errstate(invalid="ignore"):
-            found = _features(source)
+            named, crs = _named_shapes(source)
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"Cannot read the {what}: {error.strerror}.") from error
     except _MALFORMED as error:
         raise InputError(f"The {what} is not a valid GeoJSON {kind}: {error}.") from error
-    if all(shape.is_empty for _, shape in found):
+    found = [
+        (_name(name, number), shapely.force_2d(shape))
+        for number, (name, shape) in enumerate(named, 1)
+        if shape is not None and not shape.is_empty
+    ]
+    if not found:
         raise InputError(f"The {what} holds no {kind}.")
-    corners = shapely.get_coordinates([shape for _, shape in found])
+    names, shapes = zip(*found, strict=True)
+    corners = shapely.get_coordinates(shapes)
     if len(wrong := corners[~(np.abs(corners) < _FARTHEST)]):
         raise InputError(f"The {what} has the coordinate {wrong[0]:g}, which is no place. Mend it.")
-    return [(name, shapely.force_2d(shape)) for name, shape in found]
+    return Features(names, shapes, crs, what)
 
 
-def _called(source: Shapes, what: str) -> str:
-    return f"{what} file {source}" if isinstance(source, str | PathLike) else what
-
-
-def read_polygons(source: Shapes, what: str) -> list[tuple[str, shapely.Geometry]]:
-    found, what = read_shapes(source, what, "polygon"), _called(source, what)
-    for _, shape in found:
-        if shape.geom_type not in ("Polygon", "MultiPolygon") or shape.is_empty:
-            kind = "an empty shape" if shape.is_empty else f"a {shape.geom_type}"
-            raise InputError(f"The {what} holds {kind}, where a polygon is needed.")
+def read_polygons(source: Shapes, what: str) -> Features:
+    found = read_shapes(source, what, "polygon")
+    for shape in found.shapes:
+        if shape.geom_type not in ("Polygon", "MultiPolygon"):
+            raise InputError(f"The {found.called} holds a {shape.geom_type}, where a polygon is needed.")
         if not shape.is_valid:
             raise InputError(
-                f"The {what} holds an invalid polygon: {shapely.is_valid_reason(shape)}. "
+                f"The {found.called} holds an invalid polygon: {shapely.is_valid_reason(shape)}. "
                 "List the corners in order, so that the outline never crosses itself."
             )
     return found
 
 
-def _features(source: Any) -> list[tuple[str, shapely.Geometry]]:
-    if isinstance(source, str | PathLike):
-        source = json.loads(Path(source).read_bytes())
+def with_side_files(source: object) -> list[Path]:
+    """The files that shapes are read from: none, one, or those of a shapefile."""
+    return [Path(source), *layers.side_files(source)] if isinstance(source, str | PathLike) else []
+
+
+def _name(name: Any, number: int) -> str:
+    return unicodedata.normalize("NFC", str(number if name is None or name != name else name).strip())
+
+
+def _named_shapes(source: Any) -> tuple[list[tuple[Any, Any]], str | None]:
+    """Each feature's name and shape, either of which may be None; and the CRS that the source states."""
+    if isinstance(source, str | PathLike) and str(source).lower().endswith(_BINARY):
+        found = layers.read_layers(source)
+        if len({layer.crs for layer in found}) > 1:
+            raise InputError(f"The layers of {source} are in different CRSs. Export the one that is meant.")
+        named = [pair for layer in found for pair in zip(_names_in(layer.fields), layer.shapes, strict=True)]
+        return named, found[0].crs if found else None
+    if isinstance(source, pd.DataFrame | pd.Series):
+        names = _names_in(pd.DataFrame(source))
+        return list(zip(names, source.geometry, strict=True)), source.crs and source.crs.to_wkt()
     if isinstance(source, shapely.Geometry):
-        return [("1", source)]
+        return [(None, source)], None
+    # GDAL would call any GeoJSON degrees, though an arena's may be in pixels.
+    return _from_geojson(
+        json.loads(Path(source).read_bytes()) if isinstance(source, str | PathLike) else source
+    )
+
+
+def _names_in(fields: pd.DataFrame) -> list[Any]:
+    """The column `name`, or else an index of text."""
+    columns = [column for column in fields if str(column).casefold() == "name"]
+    if columns:
+        return [name if isinstance(name, int) else name or None for name in fields[columns[0]]]
+    return [name if isinstance(name, str) else None for name in fields.index]
+
+
+def _from_geojson(source: Mapping[str, Any]) -> tuple[list[tuple[Any, Any]], str | None]:
     if "type" not in source:
-        return [(str(name), shapely.geometry.shape(shape)) for name, shape in source.items()]
+        return [(name, shapely.geometry.shape(shape)) for name, shape in source.items()], None
     found = []
-    for number, feature in enumerate(source.get("features", source.get("geometries", [source])), 1):
+    for feature in source.get("features", source.get("geometries", [source])):
         properties = {key.casefold(): value for key, value in (feature.get("properties") or {}).items()}
-        name = properties.get("name")
-        name = unicodedata.normalize("NFC", str(number if name is None else name).strip())
-        found.append((name, shapely.geometry.shape(feature)))
-    return found
+        geometry = feature.get("geometry", feature)
+        found.append((properties.get("name"), shapely.geometry.shape(geometry) if geometry else None))
+    crs = (source.get("crs") or {}).get("properties", {}).get("name")
+    return found, None if crs is None else str(crs)
 
 
 def edges_of(shapes: Sequence[shapely.Geometry]) -> tuple[Array, Index]:

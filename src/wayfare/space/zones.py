@@ -20,11 +20,12 @@ class Zones:
 
     @classmethod
     def read(cls, source: "Shapes | Zones") -> "Zones":
-        """From GeoJSON features with a `name`, or {name: polygon}. Features of one name are one zone."""
+        """From features with a `name`, or {name: polygon}. Features of one name are one zone."""
         if isinstance(source, Zones):
             return source
         by_name: dict[str, list[shapely.Geometry]] = {}
-        for name, shape in read_polygons(source, "zones"):
+        features = read_polygons(source, "zones")
+        for name, shape in zip(features.names, features.shapes, strict=True):
             by_name.setdefault(name, []).append(shape)
         return cls(tuple(by_name), tuple(shapely.union_all(shapes) for shapes in by_name.values()))
 

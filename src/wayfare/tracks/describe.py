@@ -10,11 +10,12 @@ from wayfare.arrays import Array, Index, distinct_rows, run_bounds, run_starts
 from wayfare.tracks.cells import MISSING
 from wayfare.tracks.dates import DAY
 from wayfare.tracks.names import plain
-from wayfare.tracks.projection import unproject
+from wayfare.tracks.projection import DEGREES, unproject
+from wayfare.tracks.screen import REASONS
 from wayfare.tracks.tracks import Tracks
+from wayfare.tracks.units import written
 
-_JUMP = 10  # times the 98th percentile of the animal's steps
-_FASTEST = 100  # m/s
+_MOST_NAMED = 10
 
 
 def inspect(tracks: Tracks) -> dict[str, Any]:
@@ -24,12 +25,16 @@ def inspect(tracks: Tracks) -> dict[str, Any]:
         gap = np.maximum(1, gap / DAY)
     gap[run_starts(tracks.animal)] = np.nan
     speed = tracks.distance / gap
-    jumps = _jumps(tracks, speed)
+    jumps = tracks.screen.jumps[tracks.distance[tracks.screen.jumps] > 0]
+    jumps = jumps[np.argsort(-speed[jumps], kind="stable")]
     return {
         "animals": list(tracks.ids),
         "fixes": len(tracks),
         "outside": int((~tracks.inside).sum()),
         "dropped": dict(tracks.dropped),
+        "suspect": {
+            reason: int(count) for reason, count in tracks.screen.suspect.value_counts().items() if count
+        },
         "first_time": _moment(tracks, tracks.time.min()),
         "last_time": _moment(tracks, tracks.time.max()),
         "interval": schedule.interval,
@@ -38,6 +43,7 @@ def inspect(tracks: Tracks) -> dict[str, Any]:
         "steps": int((schedule.follows & ~np.isnan(tracks.distance)).sum()),
         "max_step": float(np.nanmax(tracks.distance, initial=0)),
         "unit": tracks.unit,
+        "crs": tracks.grid or (DEGREES if tracks.projection else None),
         "y_down": tracks.y_down,
         "format": tracks.source_format,
         "columns": dict(tracks.source_columns),
@@ -53,7 +59,7 @@ def inspect(tracks: Tracks) -> dict[str, Any]:
             }
             for i in jumps[:10]
         ],
-        "notes": remarks(tracks),
+        "notes": [*remarks(tracks), *suspects(tracks, tracks.left_out), *doubts(tracks)],
     }
 
 
@@ -65,6 +71,7 @@ def _per_animal(tracks: Tracks, gap: Array) -> dict[str, dict[str, Any]]:
     seen = np.flatnonzero(tracks.inside)
     seen = seen[run_starts(animal[seen])]
     places = unproject(tracks.xy[seen], tracks.projection).round(9) if tracks.projection else tracks.xy[seen]
+    suspect = by_animal(tracks, tracks.screen.suspect)
     first = dict(zip(animal[seen].tolist(), places.tolist(), strict=True))
 
     def known(values: Array) -> list[float | None]:
@@ -72,6 +79,7 @@ def _per_animal(tracks: Tracks, gap: Array) -> dict[str, dict[str, Any]]:
 
     columns = {
         "fixes": np.diff(bounds).tolist(),
+        "suspect": [suspect.get(name, {}) for name in tracks.ids],
         "first_time": [_moment(tracks, time) for time in tracks.time[starts]],
         "last_time": [_moment(tracks, time) for time in tracks.time[bounds[1:] - 1]],
         "first_position": [first.get(i) for i in animal[starts].tolist()],
@@ -85,26 +93,6 @@ def _per_animal(tracks: Tracks, gap: Array) -> dict[str, dict[str, Any]]:
         tracks.ids[i]: dict(zip(columns, row, strict=True))
         for i, *row in zip(animal[starts], *columns.values(), strict=True)
     }
-
-
-def _jumps(tracks: Tracks, speed: Array) -> Index:
-    """The fixes that end an implausible step, fastest first.
-
-    Such a step is many times as fast and as long as the animal's brisk ones, or faster than any bird.
-    """
-    found = []
-    for rows in np.split(np.arange(len(tracks)), run_bounds(tracks.animal)[1:-1]):
-        rows = rows[speed[rows] > 0]
-        if len(rows) >= 5:
-            brisk = min(int(0.98 * len(rows)), len(rows) - 3)  # a spike is two steps
-            fast, long = (
-                v > _JUMP * np.partition(v, brisk)[brisk] for v in (speed[rows], tracks.distance[rows])
-            )
-            found.append(rows[fast & long])
-    if tracks.projection and tracks.time_unit == "s":
-        found.append(np.flatnonzero((speed > _FASTEST) & (tracks.distance > 10 * _FASTEST)))
-    rows = np.unique(np.concatenate([np.zeros(0, int), *found]))
-    return rows[np.argsort(-speed[rows], kind="stable")]
 
 
 def _moment(tracks: Tracks, time: float) -> str | float:
@@ -130,8 +118,8 @@ def remarks(tracks: Tracks) -> list[str]:
     steps, pairs = int(schedule.follows.sum()), len(tracks) - len(tracks.ids)
     if steps < pairs / 2:
         notes.append(
-            f"Only {steps:,} of {pairs:,} pairs of fixes are {schedule.interval:g} {tracks.time_unit} apart. "
-            "A continuous-time model fits such data better."
+            f"Only {steps:,} of {pairs:,} pairs of fixes are {written(schedule.interval, tracks.time_unit)} apart. "
+            "Models of steps use only those."
         )
     alike = Counter(plain(name) for name in tracks.ids if any(map(str.isalpha, name)))
     if twins := [name for name in tracks.ids if alike[plain(name)] > 1]:
@@ -145,6 +133,58 @@ def remarks(tracks: Tracks) -> list[str]:
     if tracks.outside is None and len(tracks.ids) > 1:
         notes += _suspected_marker(tracks)
     return notes
+
+
+def by_animal(tracks: Tracks, reasons: pd.Categorical) -> dict[str, dict[str, int]]:
+    """How many fixes have each of the screen's reasons, for the animals that have any."""
+    rows = np.flatnonzero(reasons.isin(REASONS))
+    found: dict[str, dict[str, int]] = {}
+    for (animal, reason), count in Counter(zip(tracks.animal[rows], reasons[rows], strict=True)).items():
+        found.setdefault(tracks.ids[animal], {})[reason] = count
+    return found
+
+
+def suspects(tracks: Tracks, left_out: pd.Categorical) -> list[str]:
+    """A note on the suspect fixes that are left out, if there are any."""
+    counts = by_animal(tracks, left_out)
+    parts = [
+        f"{reason}: {named_few(some)}"
+        for reason in REASONS
+        if (some := [f"{own[reason]:,} of {name}" for name, own in counts.items() if reason in own])
+    ]
+    total = sum(count for own in counts.values() for count in own.values())
+    head = "1 suspect fix is" if total == 1 else f"{total:,} suspect fixes are"
+    return [f"{head} left out ({'; '.join(parts)}). To use every fix, give --keep-suspect."] if total else []
+
+
+def doubts(tracks: Tracks) -> list[str]:
+    """Notes on the fixes that the screen kept because the data cannot tell."""
+    if tracks.keep_suspect:
+        return []
+
+    def whose(rows: Index) -> str:
+        return named_few(
+            [f"{count:,} of {tracks.ids[i]}" for i, count in Counter(tracks.animal[rows]).items()]
+        )
+
+    notes = []
+    if len(jumps := tracks.screen.jumps):
+        notes.append(
+            f"Some steps are far longer than the animal's others ({whose(jumps)}). It did not come straight "
+            "back, so they may be real, and are kept. If they are errors, drop them with --max-speed."
+        )
+    if len(still := tracks.screen.still):
+        notes.append(
+            f"Some fixes lie at one spot where a track starts or ends ({whose(still)}). The data cannot tell a "
+            "den or a long rest from a tag off its animal, so they are kept. To cut them, give --deployments."
+        )
+    return notes
+
+
+def named_few(items: list[str]) -> str:
+    """The first few, and a count of the rest."""
+    more = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
+    return ", ".join(items[:_MOST_NAMED]) + more
 
 
 def _suspected_marker(tracks: Tracks) -> list[str]:

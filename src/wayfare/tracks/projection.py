@@ -1,12 +1,17 @@
 """From longitude and latitude to metres, and back."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import shapely
 
 from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError
 from wayfare.tracks.interpolation import interpolate
 
+if TYPE_CHECKING:
+    import pyproj
+
+DEGREES = "EPSG:4326"
 EARTH_RADIUS = 6371e3  # metres
 FLAT_WITHIN = 100e3  # metres from the centre, inside which the map stretches no step by more than 0.005%
 _MANY, _EXACT_TO = 20_000, 1e-4  # so many fixes are projected through a polynomial, true to so many metres
@@ -73,6 +78,30 @@ def geodesics(start: Array, end: Array) -> tuple[Array, Array, Array]:
     return length, np.radians(leaving), np.radians(arriving)
 
 
-def project_shape(shape: shapely.Geometry, projection: str) -> shapely.Geometry:
-    check_degrees(shapely.get_coordinates(shape), "a polygon that goes with fixes in degrees")
-    return shapely.transform(shape, lambda degrees: project(degrees, projection))
+def known_crs(crs: str | int, what: str) -> "pyproj.CRS":
+    """A system of degrees or a map grid, from a code, WKT or a PROJ string."""
+    import pyproj
+
+    try:
+        system = pyproj.CRS.from_user_input(crs)
+    except pyproj.exceptions.ProjError:
+        raise InputError(
+            f"Unknown {what} {crs!r}. Give a code such as EPSG:26915, or a PROJ string."
+        ) from None
+    if not (system.is_projected or system.is_geographic):
+        raise InputError(f"The {what} ({system.name}) is not a map grid. Give a code such as EPSG:26915.")
+    return system
+
+
+def transformer(source: str, target: str) -> "pyproj.Transformer":
+    """Between two CRSs, with x or longitude first."""
+    import pyproj
+
+    if target == DEGREES and source.startswith("+proj=") and "+datum=WGS84" in source:
+        return pyproj.Transformer.from_pipeline(
+            f"+proj=pipeline +step +inv {source}"
+        )  # no slow look-up of a datum
+    try:
+        return pyproj.Transformer.from_crs(source, target, always_xy=True)
+    except pyproj.exceptions.ProjError as error:
+        raise InputError(f"No transformation joins the two coordinate systems: {error}") from error

@@ -1,13 +1,12 @@
 """Dropping fixes that are too fast, or too frequent. Neither moves a fix or makes one up."""
 
-import re
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from wayfare.arrays import Array, Index, Mask, run_bounds, run_starts
-from wayfare.errors import InputError, require_positive
+from wayfare.errors import InputError
 
 
 def within_speed(

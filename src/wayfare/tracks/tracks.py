@@ -44,6 +44,7 @@ class Tracks:
     unit: str = UNSTATED_LENGTH
     time_unit: str = UNSTATED_TIME
     projection: str | None = None  # the PROJ string that turned degrees into xy
+    grid: str | None = None  # the CRS that the fixes came in, if it was stated
     y_down: bool = False  # whether y grows downwards, as in a video
     interval: float | None = None  # None: the commonest
     tolerance: float = 0.1  # as a share of the interval
@@ -76,6 +77,11 @@ class Tracks:
         """Whether each fix has a time of its own, and not only a date or a place in a row."""
         return self.clock in ("timestamps", "numbers")
 
+    @property
+    def crs(self) -> str | None:
+        """The coordinate reference system of `xy`, as pyproj reads it; None if their place is unknown."""
+        return self.projection or self.grid
+
     @cached_property
     def inside(self) -> Mask:
         return ~np.isnan(self.xy[:, 0])
@@ -93,7 +99,7 @@ class Tracks:
         return self.screen.suspect
 
     @cached_property
-    def screened(self) -> "Tracks":
+    def used(self) -> "Tracks":
         """The fixes that analyses use."""
         return self.subset(self.left_out.isna())
 
@@ -121,6 +127,12 @@ class Tracks:
             vars(some)["schedule"] = replace(some.schedule, elapsed=elapsed)
         return some
 
+    def with_columns(self, columns: Mapping[str, Any]) -> "Tracks":
+        """With these covariates too."""
+        more = replace(self, columns={**self.columns, **columns})
+        vars(more).update({name: own for name, own in vars(self).items() if name not in ("columns", "used")})
+        return more
+
     @cached_property
     def continuous_time(self) -> Array:
         """The times; for dates without any, with each day's fixes spread evenly over the day."""
@@ -128,7 +140,9 @@ class Tracks:
             return self.time
         bounds = run_bounds(self.animal, self.time)
         counts = np.diff(bounds)
-        return self.time + 86400 * (np.arange(len(self)) - bounds[:-1].repeat(counts) + 0.5) / counts.repeat(counts)
+        return self.time + 86400 * (np.arange(len(self)) - bounds[:-1].repeat(counts) + 0.5) / counts.repeat(
+            counts
+        )
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -207,7 +221,12 @@ class Tracks:
         frame = self.to_frame()
         if self.clock in ("timestamps", "dates"):
             frame["time"] = frame["time"].dt.tz_convert(None)
-        about = {"unit": self.unit, "time_unit": self.time_unit, "projection": self.projection}
+        about = {
+            "unit": self.unit,
+            "time_unit": self.time_unit,
+            "projection": self.projection,
+            "crs": self.grid,
+        }
         data = xarray.Dataset(
             {name: ("fix", column.to_numpy()) for name, column in frame.items()},
             attrs={key: value for key, value in about.items() if value},

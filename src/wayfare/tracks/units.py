@@ -44,6 +44,13 @@ def _size(unit: str, sizes: dict[str, float]) -> float | None:
     return next((size for names, size in sizes.items() if spellings & set(names.split())), None)
 
 
+def written(length: float, time_unit: str) -> str:
+    """A length of time as a person would give it, to three digits."""
+    sizes = {"d": 86400, "h": 3600, "min": 60} if time_unit == "s" else {}
+    unit, size = next((pair for pair in sizes.items() if length >= 0.995 * pair[1]), (time_unit, 1))
+    return f"{float(f'{length / size:.3g}'):g} {unit}"
+
+
 def duration(value: float | str, time_unit: str, name: str) -> float:
     """A number in the clock's unit, or text such as '4h', in the clock's unit. `name` is the option's."""
     if isinstance(value, str):

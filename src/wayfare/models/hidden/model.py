@@ -78,6 +78,8 @@ class Hidden(Model, abstract=True):
         counts = {"steps with hidden states": len(markov.moved) + len(markov.still)}
         counted = [label for term in coupled_terms(markov).values() for label in term.labels(steps.view)]
         notes = markov.regressors.notes("Hidden switching", unless=counted)
+        if any(state.polar for state in self.states.values()):
+            notes += steps.note_on_turns(markov.rows)
         return [_HiddenBlock(target, counts, notes=markov.notes + notes, markov=markov)]
 
     def forecaster(self, steps: Steps) -> Forecaster:

@@ -1,22 +1,26 @@
-"""Terms that read one number at each fix: a column, the time, a distance or a raster."""
+"""Terms that read one number at each fix: a column, the time, or the time spent in a state."""
 
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import shapely
 
 from wayfare.arrays import Array
 from wayfare.errors import InputError, require_count, require_positive, unknown
-from wayfare.models.scene import Scene, View
+from wayfare.models.scene import View
 from wayfare.models.steps import NO_REST, Steps
 from wayfare.models.terms.curved import Measured
-from wayfare.models.terms.term import DWELL, SCHEDULE, Covariate, Sense, Term, contrasted, measured
-from wayfare.space.habitat import distance_to, sample_raster
-from wayfare.space.polygons import read_shapes
-from wayfare.tracks.projection import project_shape
+from wayfare.models.terms.term import (
+    DWELL,
+    MOST_CATEGORIES,
+    SCHEDULE,
+    Covariate,
+    Sense,
+    Term,
+    contrasted,
+    measured,
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,10 +53,10 @@ class Column(Measured):
     def labels(self, view: View) -> list[str]:
         if (categories := self._categories(view)) is None:
             return super().labels(view)
-        if len(categories) > 100:
+        if len(categories) > MOST_CATEGORIES:
             raise InputError(
                 f"Column {self.name!r} holds {len(categories):,} different texts, such as "
-                f"{categories[0]!r}. A covariate needs numbers, or at most 100 categories."
+                f"{categories[0]!r}. A covariate needs numbers, or at most {MOST_CATEGORIES} categories."
             )
         return [f"{self.label}={category}" for category in categories[1:]]
 
@@ -141,86 +145,3 @@ class TimeOfDay(Term):
         level, phase, _ = measured(self.axis(view)[1] / (self.period or 24))
         angles = 2 * np.pi * phase * np.arange(1, self.harmonics + 1)
         return Covariate(level, np.hstack([np.cos(angles), np.sin(angles)]))
-
-
-@dataclass(frozen=True, repr=False)
-class DistanceTo(Measured):
-    """The straight distance to the nearest of some points, lines or polygons; zero within a polygon.
-
-    `source` is a GeoJSON file or a shapely geometry, in the fixes' coordinates. It is read into `shape`, as
-    WKT in the plane of the tracks, so that a fit does not depend on the file.
-    """
-
-    name: str
-    source: Any = None
-    shape: str | None = field(default=None, kw_only=True, repr=False)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if (self.source is None) == (self.shape is None):
-            raise InputError(f"DistanceTo({self.name!r}) needs a source: a GeoJSON file or a geometry.")
-        if self.shape is not None and not shapely.from_wkt(self.shape, on_invalid="ignore"):
-            raise InputError(f"DistanceTo's shape must be WKT; got {self.shape!r}. Give a file as source.")
-        if isinstance(self.source, Path):
-            object.__setattr__(self, "source", str(self.source))
-
-    @property
-    def label(self) -> str:
-        return f"distance_to:{self.name}"
-
-    def files_read(self) -> tuple[str, ...]:
-        return (self.source,) if isinstance(self.source, str) else ()
-
-    def _wkt(self, scene: Scene) -> str:
-        if self.shape:
-            return self.shape
-        shape = shapely.GeometryCollection([part for _, part in read_shapes(self.source, "feature")])
-        return shapely.to_wkt(project_shape(shape, scene.projection) if scene.projection else shape, -1)
-
-    def resolve(self, steps: Steps) -> Self:
-        return Measured.resolve(replace(self, source=None, shape=self._wkt(steps.scene)), steps)
-
-    def measure(self, view: View) -> Array:
-        return distance_to(self._wkt(view.scene))(view.spots)[view.spot]
-
-    def unit(self, steps: Steps) -> str:
-        return steps.unit(-1)
-
-
-@dataclass(frozen=True, repr=False)
-class Raster(Measured):
-    """The value of the cell that the animal is in, from the first band of a file such as a GeoTIFF.
-
-    A fit keeps the values at its fixes, so only a simulation needs the file again.
-    """
-
-    name: str
-    path: str
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._require("path", self.path, str | Path, "a file name")
-        object.__setattr__(self, "path", str(self.path))
-
-    @property
-    def label(self) -> str:
-        return f"raster:{self.name}"
-
-    def files_read(self) -> tuple[str, ...]:
-        return (self.path,)
-
-    def _sample(self, view: View) -> Array:
-        return sample_raster(self.path, view.spots, view.scene.projection)[view.spot]
-
-    def measure(self, view: View) -> Array:
-        return view.columns[self.label] if self.label in view.columns else self._sample(view)
-
-    def looked_up(self, steps: Steps) -> dict[str, Array]:
-        return {self.label: self._sample(steps.view)}
-
-    def resolve(self, steps: Steps) -> Self:
-        self._known(steps)
-        return super().resolve(steps)
-
-    def unit(self, steps: Steps) -> str:
-        return f"1/{self.name}"

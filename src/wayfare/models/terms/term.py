@@ -18,6 +18,8 @@ from wayfare.models.surface import Landscape
 from wayfare.models.values import Values
 from wayfare.space.locator import EVERYWHERE, Locator
 
+MOST_CATEGORIES = 100
+
 
 class Covariate(NamedTuple):
     """Rows of a design matrix, as levels that many rows share."""

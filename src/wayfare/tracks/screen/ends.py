@@ -51,7 +51,7 @@ def elsewhere(path: Path) -> tuple[int, bool]:
 def _lies_still(piece: Path, main: Path) -> bool:
     """Its scatter is slight beside the animal's range, or is that of GPS errors with no path through it."""
     scatter = piece.radius(0.5)
-    if piece.metres is None or piece.metres < 1:
+    if not (piece.metres and piece.outdoors):
         return scatter < main.radius(0.5) / 20
     slight = scatter < max(main.radius(0.5) / 20, 2 * float(np.median(piece.steps)))
     return slight and scatter * piece.metres < GPS_SCATTER
@@ -59,11 +59,13 @@ def _lies_still(piece: Path, main: Path) -> bool:
 
 def stillness(path: Path) -> tuple[int, bool]:
     """How many of the last fixes lie at one spot for long, and whether the tag has surely stopped there."""
-    if len(path) < 2 * _FEWEST_STILL:
+    if len(path) < 2 * _FEWEST_STILL or (path.seconds and np.ptp(path.time) * path.seconds < _SHORTEST_STILL):
         return 0, False
     scatter = path[-_FEWEST_STILL:].radius(0.5)
-    if path.metres and scatter * path.metres > GPS_SCATTER:
-        return 0, False
+    if (path.metres and scatter * path.metres > GPS_SCATTER) or not (
+        scatter or path.seconds or path.outdoors
+    ):
+        return 0, False  # in a video, an exact rest is a rest
     count = _at_the_spot(path, path[-_FEWEST_STILL:])
     if count >= _FEWEST_STILL:  # all its fixes place the spot better
         count = _at_the_spot(path, path[-count:])
@@ -77,7 +79,7 @@ def stillness(path: Path) -> tuple[int, bool]:
     if path.seconds:
         return count, lain > _RARE * rest
     if lain > _RARE_UNTIMED * rest:
-        return count, bool(path.metres and path.metres >= 1)
+        return count, path.outdoors
     return 0, False
 
 

@@ -19,7 +19,9 @@ def filled(animal: Index, time: Array, places: Array, rounding: float, bend: flo
     steps = np.diff(places, axis=0)
     lengths = np.where(run_starts(animal)[1:], 0, norm(steps))
     moves, gaps = lengths > max(3 * rounding, upper(lengths, 0.5) / 100), np.diff(time)
-    inner = np.flatnonzero(moves[:-1] & moves[1:] & (gaps[:-1] < 3 * gaps[1:]) & (gaps[1:] < 3 * gaps[:-1])) + 1
+    inner = (
+        np.flatnonzero(moves[:-1] & moves[1:] & (gaps[:-1] < 3 * gaps[1:]) & (gaps[1:] < 3 * gaps[:-1])) + 1
+    )
     slack = 1.5 * rounding + np.minimum(bend * lengths[inner], 0.01) * lengths[inner]
     miss = _off_line(time, places, inner - 1, inner, inner + 1) / slack
     if (bent := miss > 1).sum() < _FEWEST_BENDS or bent.all():

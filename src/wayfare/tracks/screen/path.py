@@ -27,6 +27,11 @@ class Path:
     def __getitem__(self, fixes: Mask | slice) -> "Path":
         return replace(self, rows=self.rows[fixes], time=self.time[fixes], places=self.places[fixes])
 
+    @property
+    def outdoors(self) -> bool:
+        """Whether lengths are in metres or more, as a tag gives them and a video seldom does."""
+        return self.metres is not None and self.metres >= 1
+
     @cached_property
     def steps(self) -> Array:
         return norm(self.places[1:] - self.places[:-1])

@@ -7,7 +7,11 @@ from wayfare.tracks.screen.path import Path, longest, norm, upper
 
 FAR = 5  # times as long as the animal's longest steps, for a lone fix; √n times that for a run of n
 SHORT_RUN = 10  # fixes
-_STROLL_LENGTH, _STROLL_SPEED, _HABIT = 10_000, 2, 4  # so many trips within so many metres and m/s are a habit
+_STROLL_LENGTH, _STROLL_SPEED, _HABIT = (
+    10_000,
+    2,
+    4,
+)  # so many trips within so many metres and m/s are a habit
 _PASSES = 4
 
 
