@@ -79,7 +79,6 @@ def test_files_as_people_save_them_read_like_the_clean_one(read_text, text):
         ("a,b\n1,2\n", {}, "no coordinates"),
         (CLEAN, {"id": "ant"}, "Unknown column 'ant'"),
         (CLEAN, {"x": "x"}, "both"),
-        (CLEAN.replace("id,", "ant,"), {}, "--id"),
         (CLEAN.replace("time", "Upload time"), {}, "--time"),
         ("id,x,x,y\na,1,2,3\n", {}, "could each be x"),
         (CLEAN.replace(".", ","), {}, "Line 2 .* more cells"),

@@ -28,6 +28,7 @@ MISSING = [
     "-",
     "?",
 ]
+_TEXT = pd.StringDtype("pyarrow", np.nan)
 _TRUE, _FALSE = (
     ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"],
     ["false", "f", "no", "n", "0", "0.0", "falsch", "faux"],
@@ -36,7 +37,8 @@ _TRUE, _FALSE = (
 
 def arrow(column: pd.Series) -> pa.ChunkedArray:
     """The column's text, without a copy if it is text already."""
-    text = pa.array(column.astype("str"), pa.large_string(), from_pandas=True)
+    cells = column.array if column.dtype == _TEXT else column.astype(_TEXT).array
+    text = pa.array(cells, pa.large_string(), from_pandas=True)
     return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
 
 
@@ -46,23 +48,26 @@ def as_text(column: pd.Series) -> pd.Series:
     return text.mask(text.isin(MISSING))
 
 
-def sample(column: pd.Series, size: int = 1000) -> pd.Series:
-    """Filled cells from all along the column, as text. It is empty only if the column is."""
+def filled_cells(column: pd.Series, size: int = 1000) -> list[str]:
+    """Filled cells from all along the column, as trimmed text. There are none only if the column is empty."""
 
-    def spread(cells: pd.Series) -> pd.Series:
-        if len(cells) <= size:
-            return cells
-        starts = np.linspace(0, len(cells) - size // 10, 10).astype(int)
-        if not isinstance(cells.dtype, pd.StringDtype):
-            return cells.iloc[np.add.outer(starts, np.arange(size // 10)).ravel()]
+    def spread(cells: pd.Series) -> list[str]:
+        starts = np.linspace(0, len(cells) - size // 10, 10, dtype=int).tolist() if len(cells) > size else []
+        if starts and not isinstance(cells.dtype, pd.StringDtype):
+            cells, starts = cells.iloc[np.add.outer(starts, np.arange(size // 10)).ravel()], []
         text = arrow(cells)  # picking rows would first join the column's chunks
-        runs = [chunk for start in starts for chunk in text.slice(start, size // 10).chunks]
-        return pa.concat_arrays(runs).to_pandas().rename(cells.name)
+        runs = [text.slice(start, size // 10) for start in starts] or [text]
+        trimmed = (cell.strip() for run in runs for cell in run.to_pylist() if cell)
+        return [cell for cell in trimmed if cell not in MISSING]
 
-    some = as_text(spread(column)).dropna()
+    some = spread(column)
     if len(some) >= size / 10 or len(column) <= size:
         return some
     return spread(as_text(column.dropna()).dropna())
+
+
+def sample(column: pd.Series, size: int = 1000) -> pd.Series:
+    return pd.Series(filled_cells(column, size), dtype="str", name=column.name)
 
 
 def mostly(cells: pd.Series, pattern: str) -> bool:

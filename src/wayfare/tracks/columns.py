@@ -2,17 +2,21 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from wayfare.errors import InputError, unknown
-from wayfare.tracks.cells import mostly, sample
+from wayfare.tracks.cells import filled_cells, mostly, sample
+from wayfare.tracks.dates import TIME_FIRST
 from wayfare.tracks.names import bare, candidates, matching, pick, plain, rank, words
+from wayfare.tracks.numbers import as_ungrouped
 from wayfare.tracks.options import Options
 from wayfare.tracks.table import NoFixes, Table
 
 _NUMBER = r"[-+]?[\d\s,.']*\d\.?([eE][-+]?\d+)?"
-_DATE_IN_DIGITS = r"\d+\.\d\d?\.(\d\d?|\d{4})|[\d.]{8,10},? +\d{6}"
+_DATE_IN_DIGITS = r"\d+\.\d\d?\.(\d\d?|\d{4})|[\d.]{8,10},? +\d{5,6}"
 _TIME_OF_DAY = r"(18\d\d\S+[ T]|1900-01-0\d[ T])?\d+(:\d.*| ?[AaPp]\.?[Mm]\.?)"  # spreadsheets add day zero
+_WRITTEN_DATE = r"\d{1,4}[-/.](\d\d?|[A-Za-z]{3})[-/.]\d{2,4}([ T]\d+:.*)?|" + TIME_FIRST
 _CALENDAR = {
     "year": "year|yr",
     "month": "month",
@@ -22,7 +26,6 @@ _CALENDAR = {
     "minute": "minutes?|min",
     "second": "seconds?|sec",
 }
-_NOT_ANIMALS = "study|sensor|group|burst|event|fix|sat|zone|site|habitat|type|status|trial|arena|video|state"
 
 
 def find_roles(table: Table, options: Options) -> dict[str, str]:
@@ -34,9 +37,14 @@ def find_roles(table: Table, options: Options) -> dict[str, str]:
                 raise NoFixes(*unknown("column", wanted, frame).args)
             known[role] = pick(frame, wanted) if wanted else None
     rest = frame[[name for name in frame if name not in known.values()]]
+    if table.headless and not known.get("x"):
+        raise NoFixes(
+            f"There is no header to say which of the {frame.shape[1]} columns hold the coordinates. "
+            "Name columns by number, as in --id 1 --time 2 --x 3 --y 4, or add a header."
+        )
     place = _place(rest, known, table.degrees if options.degrees is None else options.degrees)
-    animal = known["id"] if "id" in known else _animal(rest, table.animal is not None)
-    return ({"id": animal} if animal else {}) | _clock(frame, rest, known) | place
+    animal = known["id"] if "id" in known else _animal(rest)
+    return ({"id": animal} if animal else {}) | _clock(frame, rest, known, table.headless) | place
 
 
 def filled(frame: pd.DataFrame, role: str) -> list[str]:
@@ -79,20 +87,12 @@ def _axis(name: str) -> str:
     return next((role for role in ("lon", "lat") if any(rank(word, role) is not None for word in spoken)), "")
 
 
-def _animal(frame: pd.DataFrame, named_elsewhere: bool) -> str | None:
+def _animal(frame: pd.DataFrame) -> str | None:
     names = filled(frame, "id")
     if names[1:] and plain(names[0]) == "id" and frame[names[0]].is_unique and not frame[names[1]].is_unique:
         names = names[1:]  # this 'id' only numbers the rows
     if names and (len(sample(frame[names[0]])) or plain(names[0]) != "animalid"):
         return _best(frame, names, "id")
-    for name in () if named_elsewhere else frame:
-        if words(name)[-1:] == ["id"] and not re.search(_NOT_ANIMALS, plain(name)):
-            some = sample(frame[name])
-            if 1 < some.nunique() <= len(some) / 2:
-                raise InputError(
-                    f"Cannot tell whether the column {name!r} holds animal IDs. "
-                    "Name it with --id, or give --id '' if there is one animal."
-                )
     return None
 
 
@@ -101,6 +101,8 @@ def kind_of(column: pd.Series) -> str:
     if pd.api.types.is_numeric_dtype(column):
         return "number"
     some = sample(column, 100 if column.dtype.kind == "M" else 1000)  # times are slow to write
+    if mostly(some, TIME_FIRST):
+        return "moment"
     if pd.api.types.is_timedelta64_dtype(column) or mostly(some, _TIME_OF_DAY):
         return "clock"
     if mostly(some, _NUMBER) and not mostly(some, _DATE_IN_DIGITS):
@@ -113,11 +115,14 @@ def _zone(name: str) -> int:
     return 2 if re.search("local|lmt", plain(name)) else 0 if re.search("utc|gmt", plain(name)) else 1
 
 
-def _clock(frame: pd.DataFrame, rest: pd.DataFrame, known: dict[str, str | None]) -> dict[str, str]:
+def _clock(
+    frame: pd.DataFrame, rest: pd.DataFrame, known: dict[str, str | None], headless: bool
+) -> dict[str, str]:
     stated = known.get("time")
     if "time" in known and not stated:
         return {}
     kinds = {name: kind_of(frame[name]) for name in [*filled(rest, "time"), *([stated] if stated else [])]}
+    kinds |= {name: "date" for name in rest if plain(name) == "day" and _dated(rest[[name]])}
     dates = [name for name in kinds if "date" in bare(name) and "time" not in bare(name)]
     dates += [name for name in kinds if kinds[name] == "date" and name not in dates]
 
@@ -144,7 +149,7 @@ def _clock(frame: pd.DataFrame, rest: pd.DataFrame, known: dict[str, str | None]
                 r: parts[r] for r in ("hour", "minute", "second") if r in parts
             }
     if best is None:
-        return _no_clock(rest)
+        return _no_clock(rest, headless)
     if best in dates:  # even if it was named, its time of day is in the column of the same name
         twin = [name for name in frame if plain(name) == plain(best).replace("date", "time") != plain(best)]
         return {"date": best} | ({"time": twin[0]} if twin and kind_of(frame[twin[0]]) == "clock" else {})
@@ -161,10 +166,14 @@ def _clock(frame: pd.DataFrame, rest: pd.DataFrame, known: dict[str, str | None]
     return {"time": best}
 
 
-def _no_clock(frame: pd.DataFrame) -> dict[str, str]:
+def _no_clock(frame: pd.DataFrame, headless: bool) -> dict[str, str]:
     if frames := candidates(frame, "frame"):
         return {"time": frames[0]}
     likely = [name for name in frame if re.search("time|date", plain(name))] or _dated(frame)
+    if headless and len(likely) == 1 and kind_of(frame[likely[0]]) == "moment":
+        return {"time": likely[0]}
+    if headless:
+        likely += [name for name, column in frame.items() if name not in likely and rises(column)]
     if likely:
         raise InputError(
             f"Cannot tell whether one of the columns {likely} is the time of the fix. "
@@ -176,6 +185,16 @@ def _no_clock(frame: pd.DataFrame) -> dict[str, str]:
 def _dated(frame: pd.DataFrame) -> list[str]:
     return [
         name
-        for name in frame
-        if mostly(sample(frame[name], 100), r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T]\d+:.*)?")
+        for name, column in frame.items()
+        if column.dtype.kind not in "biuf" and _mostly_dates(filled_cells(column, 100))
     ]
+
+
+def _mostly_dates(cells: list[str]) -> bool:
+    return sum(bool(re.fullmatch(_WRITTEN_DATE, cell)) for cell in cells) > len(cells) / 2
+
+
+def rises(column: pd.Series) -> bool:
+    """Whether the first numbers nearly always go up when they change, as a clock's do."""
+    changes = np.diff(as_ungrouped(column.head(1000)))
+    return bool((changes > 0).sum() > 4 * (changes < 0).sum())

@@ -34,9 +34,12 @@ _CLOCK = (
     r" *(?:(?P<half>[AP])\.? ?M\.?)?"
     r" *(?P<zone>[A-Z]*) *(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
 )
+# 00:44:01 12-Sep-2021, as Wildlife Computers writes; and Sun Sep 12 00:44:01 2021.
+TIME_FIRST = r"(\d\d?:[\d:.]+(?: ?[AaPp][Mm])?(?: UTC| GMT|Z)?),? +(\w+[-/. ]\w+[-/. ,]+\d{2,4})"
+_YEAR_LAST = r"([A-Za-z]{3} +[A-Za-z]{3} +\d\d?) (\d\d:[\d:.]+(?: [A-Z]+)?) (\d{4})"
 _MOMENT = (
     r"(?P<date>.*?\d)(?:(?:T|_|,? +)(?P<clock>\d\d?(?::\d| *[AP]\.?M).*)"
-    r"|(?:T|,? +)(?P<packed>\d{6}(?:[-+.Z].*)?))?"
+    r"|(?:T|,? +)(?P<packed>\d{5,6}(?:[-+.Z].*)?))?"
 )
 
 
@@ -82,8 +85,11 @@ def split(column: pd.Series) -> tuple[pd.Series, pd.Series]:
         if distinct(date)[1].str.fullmatch(r"[\d./-]{6,10}|NA", na=True).all():
             return date.rename(column.name), clock
     text = as_text(column).str.replace(_SPACES, " ", regex=True)
+    for form, usual in ((TIME_FIRST, r"\2 \1"), (_YEAR_LAST, r"\1 \3 \2")):
+        if sample(text).str.fullmatch(form).any():
+            text = text.str.replace(f"^{form}$", usual, regex=True)
     parts = extract(text, _MOMENT).replace("", None)
-    packed = parts["packed"].str.replace(r"^(\d\d)(\d\d)", r"\1:\2:", regex=True)
+    packed = parts["packed"].str.replace(r"^(\d\d?)(\d\d)(\d\d)", r"\1:\2:\3", regex=True)
     return parts["date"].rename(column.name), parts["clock"].fillna(packed)
 
 

@@ -9,11 +9,12 @@ import pandas as pd
 
 from wayfare.arrays import Array, Index, Mask
 from wayfare.errors import InputError
-from wayfare.tracks import limits
+from wayfare.tracks import argos, flags, limits
 from wayfare.tracks.cells import as_ids
 from wayfare.tracks.columns import filled, find_roles
 from wayfare.tracks.dates import DAY
-from wayfare.tracks.names import candidates, plain, unit_in
+from wayfare.tracks.grids import Grid, find_grid
+from wayfare.tracks.names import candidates, on_grid, plain, unit_in
 from wayfare.tracks.numbers import (
     ambiguous,
     as_degrees,
@@ -65,7 +66,7 @@ def read_fixes(table: Table, options: Options) -> Fixes:
 
     ids, animal = _animals(table, roles)
     rows.drop("blank ID", animal < 0)
-    rows.drop_flagged()
+    rows.drop_each(flags.marked(table))
     xy = table.paired.get(tuple(axes))
     if xy is None or len(xy) != len(frame):
         xy = np.empty((len(frame), 2))
@@ -79,20 +80,26 @@ def read_fixes(table: Table, options: Options) -> Fixes:
     )
 
     absent = _marked(xy, options.outside)
-    if degrees or table.video:
-        rows.drop("no fix (0, 0)", (xy[:, 0] == 0) & (xy[:, 1] == 0) & ~absent)
+    rows.drop_each(flags.stand_ins(xy, rows.kept & ~absent, degrees, table.video))
+    rows.drop_each(flags.failed(table))
     if absent.any():
+        xy = xy.copy()  # the table may hold it
         xy[absent] = np.nan
     if degrees:
         _drop_out_of_range(rows, xy, axes)
+    if not table.video:
+        frame = frame.assign(**_argos_classes(rows, table, roles))
     _drop_doubtful(rows, table, options)
-    unit = (
-        "m"
-        if degrees
-        else table.unit or unit_in(axes[0]) or ("m" if re.search("easting|utm", plain(axes[0])) else None)
-    )
-    if not degrees:
-        _check_one_grid(frame, axes[0])
+    grid = Grid() if degrees or table.crs or table.video else find_grid(frame, axes[0], xy, rows.kept, animal)
+    if grid.crs or grid.zone or grid.degrees is not None:
+        rows.drop("no fix (0, 0)", (xy[:, 0] == 0) & (xy[:, 1] == 0))
+    if grid.degrees is not None:
+        xy, degrees = grid.degrees, True
+        rows.drop("empty zone", np.isnan(xy[:, 0]) & ~absent)
+        rows.notes.append("The fixes are on several grids, so they are brought to longitude and latitude.")
+    unit = table.unit or unit_in(axes[0])
+    if degrees or (not unit and (on_grid(axes[0]) or grid.crs or grid.zone)):
+        unit = "m"
     if (
         times.clock == "timestamps"
         and not np.all(times.zoned)
@@ -104,7 +111,15 @@ def read_fixes(table: Table, options: Options) -> Fixes:
     ours = degrees and list(frame)[:6] == ["id", "time", "x", "y", "lon", "lat"]
     used = [*roles.values(), *["x", "y"] * ours]  # in tracks that we wrote, x and y are no covariates
     return Fixes(
-        table=replace(table, frame=frame.drop(columns=used), decimal=mark, parts={}, paired={}),
+        table=replace(
+            table,
+            frame=frame.drop(columns=used),
+            decimal=mark,
+            crs=None if degrees else table.crs or grid.crs,
+            zone=grid.zone,
+            parts={},
+            paired={},
+        ),
         ids=ids,
         animal=animal,
         time=times.values,
@@ -132,7 +147,7 @@ def _check_not_thousands(table: Table, axes: list[str], ids: str | None) -> list
     frame = table.frame
     cells = {name: cell for name in axes if (cell := doubtful_cell(frame[name]))}
     for name in cells:
-        if re.search("easting|northing|utm", plain(name)):
+        if on_grid(name):
             raise ambiguous(frame[name], cells[name])
     if table.decimal or not cells or any(decimal_mark(frame[name]) == "." for name in frame if name != ids):
         return []
@@ -176,6 +191,14 @@ def _drop_out_of_range(rows: Rows, degrees: Array, axes: list[str]) -> None:
     rows.drop_unread("coordinates", axes, np.where(wrong, np.nan, 0))
 
 
+def _argos_classes(rows: Rows, table: Table, roles: dict[str, str]) -> dict[str, pd.Categorical]:
+    """Fixes of class Z are invalid. SMRU's diag table is read whole, with the class of each."""
+    classes = argos.location_classes(table.frame)
+    for column in classes.values() if table.format != "SMRU" else ():
+        rows.drop("Argos class Z", np.asarray(column == argos.INVALID))
+    return {name: column for name, column in classes.items() if name not in roles.values()}
+
+
 def _drop_doubtful(rows: Rows, table: Table, options: Options) -> None:
     """A position that has no score, such as one placed by a person, stays."""
     names = candidates(table.frame, "confidence")
@@ -187,19 +210,6 @@ def _drop_doubtful(rows: Rows, table: Table, options: Options) -> None:
         rows.notes.append(
             f"Confidence is below 0.5 at {low:,} of the positions. To drop them, give --min-confidence 0.5."
         )
-
-
-def _check_one_grid(frame: pd.DataFrame, x: str) -> None:
-    for name in frame:
-        if plain(name).endswith("utmzone") and re.search("easting|utm", plain(x)):
-            zones = sorted(
-                frame[name].drop_duplicates().astype("str").str.extract(r"(\d+)")[0].dropna().unique()
-            )
-            if len(zones) > 1:
-                raise InputError(
-                    f"The fixes are in the UTM zones {', '.join(zones)}, whose metres do not join up. "
-                    "Use longitude and latitude."
-                )
 
 
 def _clock(times: Times, animal: Index, xy: Array, kept: Mask, headed_date: bool) -> Clock:

@@ -5,10 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from wayfare.errors import InputError
 from wayfare.tracks import limits
 from wayfare.tracks.fixes import Fixes
+from wayfare.tracks.grids import several_zones, to_degrees
+from wayfare.tracks.recordings import SHARED_IDS
 from wayfare.tracks.tracks import APART
 
 
@@ -16,14 +19,16 @@ def merged(pieces: list[Fixes]) -> Fixes:
     pieces = [piece for piece in pieces if piece.kept.any() or piece.dropped.total()] or pieces[:1]
     if len(pieces) == 1:
         return pieces[0]
+    pieces = _on_one_grid(pieces)
     first = _check_alike([piece for piece in pieces if piece.kept.any()] or pieces)
     limits.check(sum(len(piece.time) for piece in pieces), limits.ROWS, "rows")
     names, clash = _names(pieces)
     frame = pd.concat([piece.table.frame for piece in pieces], ignore_index=True)
-    if clash and first.clock in ("numbers", "rows"):
-        code, recordings = pd.factorize(pd.Series([piece.table.recording for piece in pieces]))
-        frame[APART] = pd.Categorical.from_codes(code.repeat([len(p.time) for p in pieces]), recordings)
-    notes = ["Separate recordings use the same IDs, so each ID starts with its recording's name."] * clash
+    for name in {name for p in pieces for name in p.table.frame.select_dtypes("category")}:
+        if not isinstance(frame[name].dtype, pd.CategoricalDtype):  # the pieces' categories differ
+            frame[name] = frame[name].astype("str").astype("category")
+    if (clash and first.clock in ("numbers", "rows")) or APART in frame:
+        frame[APART] = union_categoricals([_recordings(piece) for piece in pieces])
     ids = sorted({name for own in names for name in own})
     index = pd.Index(ids, object)
     animal = [
@@ -31,7 +36,7 @@ def merged(pieces: list[Fixes]) -> Fixes:
     ]
     return replace(
         first,
-        table=replace(first.table, frame=frame),
+        table=replace(first.table, frame=frame, crs=next((p.table.crs for p in pieces if p.table.crs), None)),
         ids=ids,
         animal=np.concatenate(animal),
         time=np.concatenate([piece.time for piece in pieces]),
@@ -45,8 +50,42 @@ def merged(pieces: list[Fixes]) -> Fixes:
             for role in other.roles
         },
         dropped=sum((piece.dropped for piece in pieces), Counter()),
-        notes=notes + _notes(pieces),
+        notes=list(dict.fromkeys([SHARED_IDS, *_notes(pieces)])) if clash else _notes(pieces),
     )
+
+
+def _on_one_grid(pieces: list[Fixes]) -> list[Fixes]:
+    """Pieces that say they are on different grids, or beside others in degrees, are brought to degrees."""
+    stated = {piece.table.crs for piece in pieces if piece.table.crs}
+    zones = {piece.table.zone for piece in pieces if piece.table.zone}
+    if not (stated or zones):
+        return pieces
+    import pyproj
+
+    grids = [pyproj.CRS(crs) for crs in stated]
+    if zones and len(zones := zones | {(grid.utm_zone or grid.name).rstrip("NS") for grid in grids}) > 1:
+        raise several_zones(sorted(zones))
+    if all(grid == grids[0] for grid in grids) and not any(piece.degrees for piece in pieces):
+        return pieces
+    return [
+        replace(
+            piece,
+            xy=to_degrees(piece.xy, piece.table.crs),
+            degrees=True,
+            table=replace(piece.table, crs=None),
+        )
+        if piece.table.crs
+        else piece
+        for piece in pieces
+    ]
+
+
+def _recordings(piece: Fixes) -> pd.Categorical:
+    """Each row's file, and its recording within that if there are several."""
+    name = str(piece.table.recording)
+    if APART not in piece.table.frame:
+        return pd.Categorical.from_codes(np.zeros(len(piece.time), int), [name])
+    return pd.Categorical(piece.table.frame[APART]).rename_categories(lambda own: f"{name}/{own}")
 
 
 def _check_alike(pieces: list[Fixes]) -> Fixes:

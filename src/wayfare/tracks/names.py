@@ -8,36 +8,41 @@ from functools import lru_cache
 from wayfare.errors import InputError, unknown
 
 _CREATURES = "bird|fish|deer|elk|wolf|bear|seal|turtle|whale|shark|cow|sheep|goat|bat|mouse|rat|fly|bee"
-_DEGREES = "(?:location|gps|decimal|fix|position)?(?:{})(?:deg|degs|degrees|dd|decimal|decdeg|wgs84)*"
+_DEGREES = (
+    "(?:location|gps|decimal|fix|position|mostlikely)?(?:{})(?:deg|degs|degrees|dd|decimal|decdeg|wgs84)*"
+)
 _PLACE = "(?:utm|gps|pos|position|location|coord|coordinate|centroid|center|centre)?"
 _PLANAR = _PLACE + "(?:{})" + _PLACE + "(?:m|km|cm|mm|px|pixels?)?"
-_TIME_WORDS = "date|time|stamps?|and|of|fix|gps|acq|acquisition|location|position|study|utc|gmt|local|lmt"
+_TIME_WORDS = (
+    "date|time|stamps?|and|of|fix|gps|acq|acquisition|location|loc|pass|position|study|utc|gmt|local|lmt"
+)
 
 # Patterns for each role, best first.
 _NAMES = {
     "id": [
-        "individuallocalidentifier",
+        "individuallocalidentifier|indident|individu1",  # a shapefile's headings have ten letters
         "animalid|idanimal",
         "animal|animalname",
         "individualid",
         "individuals?|individualname",
         f"(?:{_CREATURES}|subject|indiv|ind)(?:id|name)",
+        "trackfixed",  # trackR's tracks after correction
         "id",
         "trackid",
         "track",
         "subject|(?:band|ring)(?:id|no|number)?",
-        "devicename",
+        "devicename|deployid",
         "collarid|idcollar",
         "collar",
-        "taglocalidentifier",
+        "taglocalidentifier|tagident",
         "tagid",
         "tag",
-        "(?:collar|tag|device)(?:serial)?(?:id|no|number|name)?|ptt(?:id)?|deployid|ctn",
+        "(?:collar|tag|device|transmitter|logger|platform|ptt)(?:serial)?(?:id|code|name)?(?:no|number)?|ctn",
         f"{_CREATURES}|name",
     ],
     "time": [
         f"(?=.*(?:date|time|utc|gmt))(?:{_TIME_WORDS}|unix|epoch)+(?:s|ms|sec|seconds|min)?",
-        "t|ts",
+        "t|ts|ddate",
         "seconds",
     ],
     "frame": ["frames?(?:idx|index|id|no|number)?"],
@@ -47,16 +52,32 @@ _NAMES = {
     "y": ["y", "northing", _PLANAR.format("(?:utm)?northing|utmn(?:orth)?"), _PLANAR.format("y")],
     "confidence": ["confidence|likelihood|probability|score"],
 }
-_UNITS = {"pixel": "px", "pixels": "px", "sec": "s", "seconds": "s", "metres": "m", "meters": "m"} | {
-    unit: unit for unit in ("km", "m", "cm", "mm", "px", "s", "ms", "min", "h")
+_RANKS = {
+    role: re.compile("|".join(f"(?P<_{i}>{pattern})" for i, pattern in enumerate(patterns)))
+    for role, patterns in _NAMES.items()
 }
+_UNITS = (
+    {
+        "pixel": "px",
+        "pixels": "px",
+        "sec": "s",
+        "seconds": "s",
+    }
+    | {
+        f"{prefix}{metre}": unit
+        for prefix, unit in (("kilo", "km"), ("", "m"), ("centi", "cm"), ("milli", "mm"))
+        for metre in ("metre", "metres", "meter", "meters")
+    }
+    | {unit: unit for unit in ("km", "m", "cm", "mm", "px", "s", "ms", "min", "h")}
+)
 
 
-@lru_cache(4096)
+@lru_cache(65_536)
 def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+@lru_cache(65_536)
 def bare(name: str) -> str:
     """Without a remark in brackets or an offset from UTC either."""
     return plain(re.sub(r"[(\[].*?[)\]]|(?i:(?<=utc|gmt)) ?[-+][\d:]+", "", name))
@@ -66,18 +87,21 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+def on_grid(name: str) -> bool:
+    """Whether a heading speaks of a map's grid, as 'Easting' and 'UTM X' do."""
+    return bool(re.search("easting|northing|utm", plain(name)))
+
+
 def unit_in(name: str) -> str | None:
     """The unit that ends a heading such as 'X [mm]'."""
     return _UNITS.get(["", *words(name)][-1])
 
 
-@lru_cache(4096)
 def rank(name: str, role: str) -> int | None:
     """How well the name fits the role, from 0 for the best; None if it does not."""
     name = bare(name)
-    if len(name) > 60:
-        return None
-    return next((i for i, pattern in enumerate(_NAMES[role]) if re.fullmatch(pattern, name)), None)
+    found = _RANKS[role].fullmatch(name) if len(name) <= 60 else None
+    return int(str(found.lastgroup)[1:]) if found else None
 
 
 def roles_among(cells: Iterable[str]) -> set[str]:
@@ -91,12 +115,16 @@ def candidates(header: Iterable[str], role: str) -> list[str]:
 
 
 def matching(names: Iterable[str], wanted: str) -> list[str]:
-    """The names that are `wanted`: exactly, else but for case and punctuation, else but for brackets too."""
+    """The names that are `wanted`: exactly, else but for case and punctuation, else but for brackets too.
+
+    Failing those, a number counts the names from 1.
+    """
     names = list(names)
     return (
         [name for name in names if name == wanted]
         or [name for name in names if plain(name) == plain(wanted)]
         or [name for name in names if bare(name) == plain(wanted)]
+        or [name for number, name in enumerate(names, 1) if str(number) == wanted]
     )
 
 

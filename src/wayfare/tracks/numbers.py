@@ -1,5 +1,6 @@
 """From a column's cells to numbers, whichever mark parts the decimals or groups the thousands."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -10,14 +11,14 @@ import pyarrow.compute as pc
 
 from wayfare.arrays import Array
 from wayfare.errors import InputError
-from wayfare.tracks.cells import MISSING, arrow, as_text, distinct, extract, sample, says
+from wayfare.tracks.cells import MISSING, arrow, as_text, extract, filled_cells, sample
 from wayfare.tracks.threads import in_parallel
-from wayfare.tracks.writing import ESCAPED
 
 _BLOCK, _MISSING = 65_536, pa.array(MISSING, pa.large_string())
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _GROUPED = {".": r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", ",": r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"}
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_PROOFS = {mark: re.compile(rf"[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?|{_GROUPED[mark]}") for mark in ".,"}
 _ANGLE = (
     r"(?P<before>[NSEW-]?) *(?P<degrees>[\d.,]+) *[°º]? *(?:(?P<minutes>[\d.,]+) *['′])?"  # noqa: RUF001
     r" *(?:(?P<seconds>[\d.,]+) *(?:\"|''|′′))? *(?P<after>[NSEW]?)"  # noqa: RUF001
@@ -33,7 +34,8 @@ def cast(column: pd.Series, kind: pa.DataType, mend: Callable[[Any], Any] | None
         block = text.slice(start, size)
         block = mend(block) if mend else block
         try:
-            pc.cast(block[:300], kind)  # many failures are slow
+            if len(block) > 300:
+                pc.cast(block[:300], kind)  # many failures are slow
             values = pc.cast(block, kind)
         except pa.ArrowInvalid:
             block = pc.utf8_trim_whitespace(block)
@@ -42,7 +44,8 @@ def cast(column: pd.Series, kind: pa.DataType, mend: Callable[[Any], Any] | None
 
     try:
         fill(0, 100)
-        in_parallel(fill, range(0, len(text), _BLOCK))
+        if len(text) > 100:
+            in_parallel(fill, range(0, len(text), _BLOCK))
     except pa.ArrowInvalid:
         return None
     return result
@@ -56,14 +59,17 @@ def decimal_mark(column: pd.Series) -> str | None:
     """The mark that the column's cells prove: 1.5 and 1,234,567 prove a point, and 1.234 proves nothing."""
     if column.dtype.kind in "biufM":
         return None
-    text = _tidy(sample(column))
-    either = text.str.fullmatch(_EITHER)
-    votes = {
-        mark: (~either & text.str.fullmatch(rf"[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?|{_GROUPED[mark]}")).sum()
-        for mark in ".,"
-    }
+    cells = filled_cells(column)
+    if not all(re.fullmatch(r"[-+\w.,]*", cell, re.ASCII) and cell[-1] != "-" for cell in cells):
+        cells = _tidy(pd.Series(cells, dtype="str")).tolist()
+    telling = [cell for cell in cells if not re.fullmatch(_EITHER, cell)]
+    votes = {mark: sum(bool(form.fullmatch(cell)) for cell in telling) for mark, form in _PROOFS.items()}
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
+    if len(telling) in (0, len(cells)):
+        return None
+    text = pd.Series(cells, dtype="str")
+    either = text.str.fullmatch(_EITHER)
     # A track that passes from 998 to 1.003, or from 317990 to 318.000, has grouped thousands.
     whole = text.str.fullmatch(r"[-+]?\d{3,6}").to_numpy()
     passes = (whole[1:] & either.to_numpy()[:-1]) | (whole[:-1] & either.to_numpy()[1:])
@@ -95,7 +101,7 @@ def as_numbers(column: pd.Series, mark: str | None = ".") -> Array:
     """Numbers, and NaN for other cells. `mark` parts the decimals; None refuses a cell such as 1,203."""
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
-    if mark == "," and column.astype("str").str.contains(".", regex=False).any():
+    if mark == "," and pc.any(pc.match_substring(arrow(column), ".")).as_py():
         return _in_keeping(_loose(as_text(column), mark), as_text(column), ".")
     if (numbers := cast(column, pa.float64(), _to_points if mark == "," else None)) is not None:
         return numbers
@@ -140,29 +146,6 @@ def as_degrees(column: pd.Series) -> Array:
         (minutes < 60) & (seconds < 60), sign * (degrees + minutes / 60 + seconds / 3600), np.nan
     )
     return numbers
-
-
-def as_covariate(column: pd.Series, mark: str | None) -> Any:
-    """Numbers if most filled cells are numbers, and otherwise categories. A DataFrame's own stay so."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.array.remove_unused_categories().rename_categories(str)
-    if pd.api.types.is_numeric_dtype(column):
-        return as_numbers(column)
-    some = sample(column)
-    if len(some) and some.str.lower().isin(["true", "false"]).all():
-        return np.select([says(column, True), says(column, False)], [1.0, 0.0], np.nan)
-    try:
-        mark = decimal_mark(some) or mark
-        if np.isfinite(as_numbers(some, mark)).sum() > len(some) / 2:
-            return as_numbers(column, mark)
-    except InputError:  # ambiguous numbers in a column that may never be used
-        pass
-    code, values = distinct(column.astype("str"))
-    text = as_text(values)
-    if text.str.startswith("'").any():
-        text = text.str.replace(ESCAPED, r"\1", regex=True)
-    place, categories = pd.factorize(text, sort=True)
-    return pd.Categorical.from_codes(place[code], categories, validate=False)
 
 
 def _tidy(text: pd.Series) -> pd.Series:

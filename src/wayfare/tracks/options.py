@@ -37,5 +37,10 @@ class Options:
             require_positive("min_confidence", self.min_confidence, or_zero=True)
 
     @property
+    def numbered(self) -> bool:
+        """Whether the coordinates' columns are named by number."""
+        return all(name and name.isdecimal() for name in (self.x, self.y))
+
+    @property
     def named(self) -> list[str]:
         return [name for name in (self.id, self.time, self.x, self.y) if name]

@@ -2,32 +2,76 @@
 
 import numpy as np
 
-from wayfare.arrays import run_starts
+from wayfare.arrays import Array, Index, run_starts
 from wayfare.errors import InputError
 from wayfare.tracks.fixes import Fixes
 from wayfare.tracks.kept import Kept
+from wayfare.tracks.names import on_grid, unit_in
 from wayfare.tracks.projection import out_of_range
 
 
+def degrees_under_grid_headings(fixes: Fixes) -> bool:
+    """Whether dated eastings and northings are degrees, since no grid has such small numbers and steps."""
+    if not (_unstated(fixes) and on_grid(fixes.roles["x"]) and _dated(fixes)):
+        return False
+    rows = np.flatnonzero(fixes.kept & fixes.xy.any(axis=1) & ~np.isnan(fixes.xy[:, 0]))
+    if not len(rows) or not _in_range(fixes.xy[rows]):
+        return False
+    rows = rows[np.lexsort((fixes.time[rows], fixes.animal[rows]))]
+    xy = fixes.xy[rows]
+    fine = (np.abs(xy - xy.round(3)) > 1e-9).mean() > 0.5  # nobody maps an enclosure to under a millimetre
+    return bool(fine) and _move_like_degrees(fixes.animal[rows], fixes.time[rows], xy, True)
+
+
 def check_planar(kept: Kept, fixes: Fixes) -> list[str]:
-    """Refuse dated fixes under x and y that can only be degrees, and remark on those that may be."""
-    if fixes.unit or fixes.clock not in ("timestamps", "dates"):
+    """Refuse fixes under planar headings that move like degrees, and remark on those that may be."""
+    if not _unstated(fixes) or not _in_range(kept.xy[:: len(kept.xy) // 1000 + 1]):
+        return []
+    step = 1 if _dated(fixes) else len(kept.xy) // 1000 + 1
+    if not _dated(fixes) and not on_grid(fixes.roles["x"]) and not _far_from_origin(kept.xy[::step]):
         return []
     present = ~np.isnan(kept.xy[:, 0])
-    if out_of_range(kept.xy).any() or np.nanmax(np.abs(kept.xy)) <= 1:
-        return []
     animal, time, xy = kept.animal[present], kept.time[present], kept.xy[present]
-    starts = run_starts(animal)
-    span = (
-        np.maximum.reduceat(xy, np.flatnonzero(starts)) - np.minimum.reduceat(xy, np.flatnonzero(starts))
-    ).max()
-    if not span:
-        return []
-    steps = np.abs(np.diff(xy, axis=0)).max(axis=1)[~starts[1:]]
-    slow = np.diff(time)[~starts[1:]].mean() >= 60
-    if span < 0.5 or (slow and np.quantile(steps[steps > 0], 0.9) < 0.1):
+    if _move_like_degrees(animal, time, xy, _dated(fixes)):
         raise InputError(
-            f"The x and y of these dated fixes, such as {xy[0, 0]:.8g}, {xy[0, 1]:.8g}, look like degrees "
+            f"The x and y of these fixes, such as {xy[0, 0]:.8g}, {xy[0, 1]:.8g}, look like degrees "
             "of longitude and latitude. Say which they are with --degrees or --planar."
         )
-    return ["x and y are taken as planar. If they are longitude and latitude, give --degrees."] * bool(slow)
+    if _dated(fixes) and _slow(animal, time):
+        return ["x and y are taken as planar. If they are longitude and latitude, give --degrees."]
+    return []
+
+
+def _unstated(fixes: Fixes) -> bool:
+    return not (fixes.degrees or fixes.table.unit or fixes.table.crs or unit_in(fixes.roles["x"]))
+
+
+def _dated(fixes: Fixes) -> bool:
+    return fixes.clock in ("timestamps", "dates")
+
+
+def _in_range(xy: Array) -> bool:
+    """Either way round, as x is sometimes the latitude."""
+    return not (out_of_range(xy).any() and out_of_range(xy[:, ::-1]).any()) and bool((np.abs(xy) > 1).any())
+
+
+def _far_from_origin(xy: Array) -> bool:
+    """An arena's origin is near it."""
+    extent = (np.nanmax(xy, axis=0) - np.nanmin(xy, axis=0)).max()
+    return len(xy) >= 10 and bool(np.nanmax(np.abs(xy)) > 10 * max(extent, 1))
+
+
+def _slow(animal: Index, time: Array) -> bool:
+    gaps = np.diff(time)[~run_starts(animal)[1:]]
+    return bool(len(gaps) and gaps.mean() >= 60)
+
+
+def _move_like_degrees(animal: Index, time: Array, xy: Array, dated: bool) -> bool:
+    starts = run_starts(animal)
+    first = np.flatnonzero(starts)
+    span = (np.maximum.reduceat(xy, first) - np.minimum.reduceat(xy, first)).max()
+    if not span:
+        return False
+    steps = np.abs(np.diff(xy, axis=0)).max(axis=1)[~starts[1:]]
+    short = np.quantile(steps[steps > 0], 0.9) < 0.1
+    return bool(span < 0.5 or (short and _slow(animal, time)) if dated else short)

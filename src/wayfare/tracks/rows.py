@@ -2,15 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
 from wayfare.arrays import Array, Mask
 from wayfare.errors import InputError
-from wayfare.tracks.cells import as_text, says
-from wayfare.tracks.names import plain
+from wayfare.tracks.cells import as_text
 from wayfare.tracks.table import Table
 
 _HUGE = 1e20  # beyond this is a stand-in for "no value", such as the largest float
@@ -85,14 +84,6 @@ class Rows:
             )
         self.drop(f"empty {what}", failed)
 
-    def drop_flagged(self) -> None:
-        """Movebank's marks, in which 'manually-marked-valid' overrides the filters."""
-        valid = np.zeros(len(self.frame), bool)
-        for name, column in self.frame.items():
-            if plain(name) == "visible":
-                self.drop("marked invisible", says(column, False))
-            elif plain(name) == "manuallymarkedvalid":
-                valid = says(column, True)
-        for name, column in self.frame.items():
-            if re.fullmatch(r"(\w*marked|is|flagged)?outlier(flag)?", plain(name)):
-                self.drop("marked as an outlier", says(column, True) & ~valid)
+    def drop_each(self, reasons: Iterable[tuple[str, Mask]]) -> None:
+        for reason, rows in reasons:
+            self.drop(reason, rows)

@@ -50,7 +50,7 @@ def read_times(
         stated = options.time_unit or options.fps or table.time_unit
         times = _from_one(column, day_first, mark, "lon" in roles, dated=not stated)
     else:
-        times = Times(pd.Series(animal).groupby(animal).cumcount().to_numpy(float), "rows", None)
+        times = Times(row_numbers(animal), "rows", None)
     if times.clock == "numbers" and time is not None and kind_of(time) == "clock":
         _check_one_day(times.values, animal, time)
     if times.clock in ("numbers", "rows"):
@@ -65,6 +65,11 @@ def read_times(
         return times
     utc = np.where(times.zoned, times.values, to_utc(times.values, zone, animal))
     return replace(times, values=utc, zoned=True, unplaced=np.isnan(utc) & ~np.isnan(times.values))
+
+
+def row_numbers(animal: Index) -> Array:
+    """The clock where there is none: each animal's rows count from 0."""
+    return pd.Series(animal).groupby(animal).cumcount().to_numpy(float)
 
 
 def _check_one_day(seconds: Array, animal: Index, column: pd.Series) -> None:
@@ -128,6 +133,11 @@ def _dates_in_numbers(numbers: Array, heading: str, outdoors: bool) -> Times | N
     low, high = np.quantile(known[:: len(known) // 1000 + 1], [0.05, 0.95], method="nearest")
     if says_date and 19_000_000 < low <= high < 21_000_000:
         return Times(read_days(pd.Series(numbers, name=heading).map("{:.0f}".format), None), "dates")
+    for shift in (10_000, 1_000_000):  # 202305141830, and with seconds
+        if 19_000_000 < low / shift <= high / shift < 21_000_000:
+            date, clock = np.divmod(np.where(np.isfinite(numbers), numbers, np.nan), shift)
+            days = _days(pd.Series(date, name="date"), None)
+            return Times(days + _unpacked(clock * (1_000_000 // shift)), "timestamps")
     for per_second in (1, 1000):
         if 6e8 < low / per_second <= high / per_second < 2.5e9:
             return Times(numbers / per_second, "timestamps", zoned=True)
@@ -167,11 +177,8 @@ def _from_pair(
     unlabelled = not alone.unit and plain(str(time.name)) != "t"
     if unlabelled and not ((alone.values < 0) | (alone.values >= 1)).any():
         return Times(_days(date, day_first, mark) + np.rint(alone.values * DAY), "timestamps")
-    if some.str.fullmatch(r"([01]\d|2[0-4])([0-5]\d){1,2}").all() and (
-        unlabelled or some.str.startswith("0").any()
-    ):
-        clock = as_text(time).str.replace(r"(\d\d)", r":\1", regex=True).str.slice(1)
-        return Times(_days(date, day_first, mark) + read_clocks(clock)[0], "timestamps")
+    if (unlabelled or some.str.match(r"0\d").any()) and (packed := _packed(alone.values, some)) is not None:
+        return Times(_days(date, day_first, mark) + packed, "timestamps")
     spans = pd.Series(alone.values).groupby([animal, pd.factorize(date)[0]]).agg(["min", "max"])
     spans = spans.sort_values("min", kind="stable")
     if (spans["min"] <= spans["max"].groupby(level=0).shift()).any():
@@ -180,6 +187,25 @@ def _from_pair(
             f"Write times of day like 13:30, or give --time {date.name!r} to use the dates alone."
         )
     return alone
+
+
+def _packed(numbers: Array, some: pd.Series) -> Array | None:
+    """Seconds after midnight, if the numbers are HHMM or HHMMSS, which may have lost their leading zeros."""
+    digits = some.str.extract(r"^(\d*)")[0].str.len().max()
+    if not 3 <= digits <= 6:
+        return None
+    if digits <= 4 and np.nanmax(numbers) <= 2400:
+        numbers = np.where(numbers % 1 == 0, numbers * 100, np.nan)
+    elif digits <= 4:  # no hour is seen, so these may as well be seconds
+        return None
+    seconds = _unpacked(numbers)
+    return seconds if np.isfinite(seconds).sum() >= max(1, 0.95 * np.isfinite(numbers).sum()) else None
+
+
+def _unpacked(hhmmss: Array) -> Array:
+    hours, rest = np.divmod(np.where((hhmmss >= 0) & (hhmmss <= 240_000), hhmmss, np.nan), 10_000)
+    minutes, seconds = np.divmod(rest, 100)
+    return np.where((minutes < 60) & (seconds < 60), hours * 3600 + minutes * 60 + seconds, np.nan)
 
 
 def _from_parts(cells: Mapping[str, pd.Series], day_first: bool | None) -> Times:

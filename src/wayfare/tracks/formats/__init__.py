@@ -8,13 +8,18 @@ from pathlib import Path
 import pyarrow as pa
 
 from wayfare.errors import InputError
+from wayfare.space import layers
+from wayfare.tracks import limits
 from wayfare.tracks.formats import (
     deeplabcut,
     delimited,
     ethovision,
+    gis,
     gpx,
     hdf5,
+    headless,
     idtracker,
+    npy,
     parquet,
     sleap,
     tables,
@@ -56,22 +61,27 @@ def open_file(path: Path, options: Options) -> list[Table]:
         if path.exists() and not path.is_file():
             raise InputError(f"Cannot read {path}: it is not an ordinary file. Save it as one.")
         with path.open("rb") as file:
-            start = file.read(8)
+            start = file.read(layers.HEAD_BYTES)
         if start.startswith(b"PK\3\4"):
             with zipfile.ZipFile(path) as archive:
+                limits.check_unpacked(sum(item.file_size for item in archive.infolist()), path.stat().st_size)
+                if trex.is_archive(archive):
+                    return [trex.from_archive(archive, path)]
                 return (
-                    [trex.from_archive(archive, path)]
-                    if trex.is_archive(archive)
+                    gis.read(path, options)
+                    if gis.is_archive(archive)
                     else workbook.read(archive, path, options)
                 )
+        if layers.is_gis(start):
+            return gis.read(path, options)
         if start.startswith(b"\x89HDF"):
             return [_from_hdf5(path)]
         if start.startswith(b"PAR1"):
             return [parquet.read(path)]
-        if start.startswith((b"\x93NUMPY", b"\x80")):
-            raise InputError(
-                f"{path} is a NumPy or pickle file. A pickle can run code; use the tracker's .h5 or .csv."
-            )
+        if start.startswith(b"\x93NUMPY"):
+            return [npy.read(path)]
+        if start.startswith(b"\x80"):
+            raise InputError(f"{path} is a pickle, which can run code. Use the tracker's .h5 or .csv.")
         if start.startswith(b"\xd0\xcf\x11\xe0"):
             raise InputError(
                 f"{path} is an old .xls workbook, or has a password. Save it as .xlsx without one."
@@ -102,8 +112,10 @@ def _from_hdf5(path: Path) -> Table:
     )
 
 
-def recognised(table: Table, path: Path | None) -> Table:
+def recognised(table: Table, path: Path | None, options: Options) -> Table:
     """The table with what is known of the tool that wrote it, if its columns show which."""
+    if table.headless and not options.x:
+        table = headless.headed(table, path)
     if table.format != "table":
         return table
     return next(filter(None, (dialect(table, path) for dialect in _DIALECTS)), table)

@@ -4,7 +4,7 @@ import contextlib
 import csv
 import re
 from collections.abc import Sequence
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from wayfare.errors import InputError
 from wayfare.tracks import limits
 from wayfare.tracks.cells import MISSING
 from wayfare.tracks.formats.parsing import parse, parse_plain
-from wayfare.tracks.formats.unpacking import BLOCK, Bytes, as_utf8
+from wayfare.tracks.formats.unpacking import BLOCK, as_utf8
 from wayfare.tracks.names import candidates, matching
 from wayfare.tracks.options import Options
 from wayfare.tracks.table import (
@@ -25,38 +25,44 @@ from wayfare.tracks.table import (
     Table,
     blank,
     find_header,
+    first_values,
     headings,
+    unknown_header,
     without_empty_rows,
 )
 
 _ISO = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 
 
-def read(data: Bytes, options: Options) -> Table:
+def read(data: bytes, options: Options) -> Table:
     """The frame's index is the line number."""
     data, notes = as_utf8(data, options.encoding)
     lines = _first_lines(data)
     limits.check(max(map(len, lines), default=0), limits.LINE_BYTES, "bytes in a line")
-    head = [line.decode("utf-8-sig", "replace") for line in lines]
+    head = [line.decode("utf-8-sig") for line in lines]
     if not "".join(head).strip():
         raise NoFixes("The file is empty.")
     known, separator, rows, above, skipped = _layout(head, options)
-    header = rows[above]
-    if known < 3:  # no coordinates, so the rows need not be a table at all
-        return Table(pd.DataFrame(columns=headings(header), dtype="str"))
+    header, below = rows[above], rows[above + 1 :]
+    if known < 3:
+        unknown = unknown_header(rows)
+        if not unknown or (any(unknown[0]) and not options.numbered):  # the rows need not be a table at all
+            return Table(pd.DataFrame(columns=headings(header), dtype="str"))
+        header, skipped = unknown
+        above, below = skipped, rows[skipped:]
 
     start = sum(map(len, lines[:skipped]))
     body = memoryview(data)[start:]
+    if separator == " " and len({len(row) for row in below if row}) == 1:  # aligned by runs of spaces
+        body = memoryview(re.sub(rb"(?<![^\r\n ]) +| +(?=[\r\n]|\Z)", b"", body))
     edge = f"(^|[\r\n{separator}])"
     if separator != " " and re.search(f'{edge} +"', "".join(head)):  # Arrow knows a quote only after no space
         body = memoryview(re.sub(f'{edge} *("[^"]*(?:""[^"]*)*")'.encode(), rb"\1\2", bytes(body)))
-    commas = separator == ";" and any(
-        re.fullmatch(r"-?\d+,\d+ *", cell) for row in rows[above + 1 :] for cell in row
-    )
+    commas = separator == ";" and any(re.fullmatch(r"-?\d+,\d+ *", cell) for row in below for cell in row)
     mark = "," if commas else "."
     plain = len(body) > BLOCK and (commas or separator in ",\t") and options.decimal in (None, mark)
     names, quoted = headings(header), data.find(b'"', start) >= 0
-    kinds = _kinds(names, rows[above + 1 :], mark, options) if plain else {}
+    kinds = _kinds(names, below, mark, options) if plain else {}
     axes = _likely_axes(names, kinds, options)
     if (
         kinds
@@ -73,6 +79,7 @@ def read(data: Bytes, options: Options) -> Table:
         row_word="line",
         preamble=rows[:above],
         decimal="," if commas else None,
+        headless=not any(header),
         semicolons=separator == ";",
         paired=paired,
         overlong=overlong,
@@ -80,9 +87,9 @@ def read(data: Bytes, options: Options) -> Table:
     )
 
 
-def _first_lines(data: Bytes) -> list[bytes]:
-    lines = re.finditer(rb"[^\r\n]*(?:\r\n?|\n|\Z)", memoryview(data)[: 4 * BLOCK])
-    return [line[0] for line in islice(lines, HEAD_ROWS) if line[0]]
+def _first_lines(data: bytes) -> list[bytes]:
+    lines = islice(re.finditer(rb"[^\r\n]*(?:\r\n?|\n|\Z)", data), HEAD_ROWS)
+    return [line[0] for line in takewhile(lambda line: line.start() < 4 * BLOCK, lines) if line[0]]
 
 
 def _layout(head: list[str], options: Options) -> tuple[int, str, Rows, int, int]:
@@ -100,7 +107,11 @@ def _layout(head: list[str], options: Options) -> tuple[int, str, Rows, int, int
         if rows:
             above, known = find_header(rows, options.named)
             layouts.append(
-                (known, len(rows[above]) * (separator != " "), (separator, rows, above, ends[above]))
+                (
+                    known if known >= 3 else 0,
+                    _fit(rows, above, known, separator),
+                    (separator, rows, above, ends[above]),
+                )
             )
         if layouts and max(layouts)[0] >= (4 if separator == likeliest[-1] else 5):
             break
@@ -109,6 +120,13 @@ def _layout(head: list[str], options: Options) -> tuple[int, str, Rows, int, int
             f"A cell in the first line exceeds the limit of {csv.field_size_limit():,} characters."
         )
     return max(layouts)[0], *max(layouts)[2]
+
+
+def _fit(rows: Rows, above: int, known: int, separator: str) -> tuple[bool, int]:
+    """Decides between separators whose headers are as good. Numbers tell, where no heading is known."""
+    if known < 3 and first_values(rows) is not None:  # 1,5;2,5 parts at the semicolon, and dates hold spaces
+        return True, " ,|;\t".index(separator)
+    return False, 0 if separator == " " else len(rows[above])
 
 
 def _kinds(names: list[str], rows: Rows, mark: str, options: Options) -> dict[int, pa.DataType]:
@@ -154,7 +172,11 @@ def _width(frame: pd.DataFrame, header: Sequence[str]) -> tuple[int, Sequence[in
             axis=0,
         )
 
-    width = max((i + 1 for i, cell in enumerate(header) if cell.strip()), default=1)
+    width = max((i + 1 for i, cell in enumerate(header) if cell.strip()), default=0)
+    if not width:  # there is no header
+        return next((i for i in range(len(header), 1, -1) if filled(i - 1, i).any()), 1), frame.index[
+            filled(len(header))
+        ]
     if width < len(header) and filled(width, len(header)).sum() > len(frame) / 2:
         width = len(header)
     return width, frame.index[filled(width)] if width < frame.shape[1] else ()

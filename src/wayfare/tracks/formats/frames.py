@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from wayfare.arrays import Mask
 from wayfare.errors import InputError
 from wayfare.tracks.formats import deeplabcut
 from wayfare.tracks.formats.poses import from_arrays
-from wayfare.tracks.names import roles_among
-from wayfare.tracks.table import Table
+from wayfare.tracks.grids import to_degrees
+from wayfare.tracks.names import roles_among, unit_in
+from wayfare.tracks.table import GEOMETRY, Table
 from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME
 
 
@@ -56,22 +58,29 @@ def from_points(frame: pd.DataFrame, points: np.ndarray, crs: Any) -> Table:
     import pyproj
 
     there = ~(shapely.is_missing(points) | shapely.is_empty(points))
-    if (shapely.get_type_id(points[there]) != shapely.GeometryType.POINT).any():
+    if not is_point(points[there]).all():
         raise InputError("The geometry must be points, one for each fix.")
-    points = np.where(there, points, np.array(None))
-    x, y = shapely.get_x(points), shapely.get_y(points)
+    xy = np.full((len(points), 2), np.nan)
+    xy[there] = shapely.get_coordinates(points[there])
+    x, y = xy.T
     degrees = None
-    if crs is not None and there.any():
-        crs = pyproj.CRS.from_user_input(crs)
-        lon, lat = pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True).transform(x, y)
+    crs = None if crs is None else pyproj.CRS.from_user_input(crs)
+    if crs is not None and (crs.is_projected or crs.is_geographic) and there.any():
+        lon, lat = to_degrees(xy, crs).T
         degrees = not (crs.is_projected and crs.axis_info[0].unit_name == "metre" and _true(crs, lon, lat))
         x, y = (lon, lat) if degrees else (x, y)
     return Table(
-        frame.assign(**{"geometry x": x, "geometry y": y}),
-        roles={"x": "geometry x", "y": "geometry y"},
+        frame.assign(**{GEOMETRY["x"]: x, GEOMETRY["y"]: y}),
+        roles=GEOMETRY,
         degrees=degrees,
         unit="m" if degrees is False else None,
+        crs=crs.to_string() if degrees is False else None,
     )
+
+
+def is_point(shapes: np.ndarray) -> Mask:
+    """A multipoint of one point counts."""
+    return shapely.get_num_coordinates(shapes) == 1
 
 
 def _true(crs: Any, lon: np.ndarray, lat: np.ndarray) -> bool:
@@ -93,7 +102,9 @@ def _from_xarray(data: Any) -> Table:
             _flattened(frame.reset_index(drop=True) if frame.index.name == "fix" else frame),
             unit=None if unit == UNSTATED_LENGTH else unit,
             time_unit=None if time_unit in (UNSTATED_TIME, "fix") else time_unit,
+            crs=data.attrs.get("crs"),
         )
+    space_unit = data["position"].attrs.get("space_unit") or data.attrs.get("space_unit")
     data = data.rename(
         {old: old[:-1] for old in ("individuals", "keypoints") if old in data.dims or old in data.coords}
     )
@@ -121,6 +132,8 @@ def _from_xarray(data: Any) -> Table:
         parts,
         frames=data["time"].values,
     )
+    if space_unit:
+        table = replace(table, unit=unit_in(str(space_unit)) or str(space_unit))
     if time_unit == "frames":
         return table
     timed = {

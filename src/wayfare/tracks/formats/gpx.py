@@ -6,18 +6,17 @@ import pandas as pd
 
 from wayfare.errors import InputError
 from wayfare.tracks import limits
-from wayfare.tracks.formats.unpacking import Bytes
 from wayfare.tracks.table import NoFixes, Table
 
 _POINTS = ("trkpt", "rtept", "wpt")  # the first kind that a file has is read
 
 
-def is_gpx(data: Bytes) -> bool:
+def is_gpx(data: bytes) -> bool:
     start = data[:4000].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     return start.startswith((b"<?xml", b"<gpx", b"<!"))
 
 
-def read(data: Bytes) -> Table:
+def read(data: bytes) -> Table:
     points: dict[str, list[dict[str, str]]] = {kind: [] for kind in _POINTS}
     tracks: list[str] = []
     path: list[str] = []
@@ -52,7 +51,7 @@ def read(data: Bytes) -> Table:
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = text.append, refuse
     try:
-        parser.Parse(data[:].lstrip(), True)
+        parser.Parse(data.lstrip(), True)
     except expat.ExpatError as error:
         raise InputError(f"The GPX is damaged: {error}.") from error
     kind = next((kind for kind in _POINTS if points[kind]), None)

@@ -26,7 +26,7 @@ def array(dataset: Any) -> np.ndarray:
 
 
 def text(value: Any) -> str:
-    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
+    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def names(dataset: Any) -> list[str]:

@@ -1,4 +1,4 @@
-"""idtracker.ai's trajectories."""
+"""The trajectories of idtracker.ai, and of idTracker before it."""
 
 import json
 import re
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from wayfare.errors import InputError
+from wayfare.tracks import limits
 from wayfare.tracks.formats import delimited, hdf5
 from wayfare.tracks.formats.poses import from_arrays, video
 from wayfare.tracks.formats.unpacking import unpacked
@@ -47,8 +48,7 @@ def from_table(table: Table, path: Path | None) -> Table | None:
     frame = table.frame
     column = {plain(name): name for name in frame}
     if column.keys() == {"frame", "time", "individual", "x", "y", "probability"}:
-        roles = {"id": column["individual"], "time": column["time"], "x": column["x"], "y": column["y"]}
-        return video(table, _NAME, {"centroid": lambda: frame}, roles=roles, time_unit="s")
+        return _from_tidy(table, column, path)
     numbers = sorted(
         int(name[1:]) for name in column if re.fullmatch(r"x(0|[1-9]\d*)", name) and f"y{name[1:]}" in column
     )
@@ -65,6 +65,8 @@ def from_table(table: Table, path: Path | None) -> Table | None:
         return None
     labels, fps = _about(_attributes(path), len(numbers))
     scores = _scores(path, (len(frame), len(numbers)))
+    if old := all(f"probid{number}" in column for number in numbers):
+        scores = [as_ungrouped(frame[column[f"probid{number}"]]) for number in numbers]
     frames: np.ndarray = np.arange(len(frame))
     if clock and fps:  # rows may have been cut, and the seconds are rounded
         frames = as_ungrouped(frame[clock]) * fps
@@ -80,17 +82,45 @@ def from_table(table: Table, path: Path | None) -> Table | None:
     roles = {"id": "id", "time": clock or "frame", "x": "x", "y": "y"}
     parts = {"centroid": lambda: pd.concat(map(animal, range(len(numbers))))}
     return video(
-        table, _NAME, parts, roles=roles, fps=fps, time_unit="s" if clock in ("time", "seconds") else None
+        table,
+        "idTracker" if old else _NAME,
+        parts,
+        roles=roles,
+        fps=fps,
+        time_unit="s" if clock in ("time", "seconds") else None,
     )
 
 
-def _beside(path: Path | None, name: str) -> Path | None:
-    side = path and path.with_name(name)
-    return side if side and path and path.name.startswith("trajectories") and side.is_file() else None
+def _from_tidy(table: Table, column: dict[str, str], path: Path | None) -> Table:
+    """Individuals count from 0 into the labels. Where the frame rate was not known, the time is the frame."""
+    frame = table.frame
+    if attributes := _attributes(path):
+        individual = as_ungrouped(frame[column["individual"]])
+        count = int(np.nanmax(individual, initial=0)) + 1
+        limits.check(count, limits.ANIMALS, "animals")
+        labels, _ = _about(attributes, max(count, len(attributes.get("identities_labels") or ())))
+        named = pd.Series(individual, frame.index).map(dict(enumerate(labels)))
+        frame = frame.assign(**{column["individual"]: named})
+    time, count = (as_ungrouped(frame[column[name]].tail(100)) for name in ("time", "frame"))
+    timed = not np.array_equal(time, count)
+    roles = {"id": column["individual"], "time": column["time" if timed else "frame"]}
+    roles |= {axis: column[axis] for axis in "xy"}
+    return video(table, _NAME, {"centroid": lambda: frame}, roles=roles, time_unit="s" if timed else None)
+
+
+def side_files(path: Path) -> list[Path]:
+    if not path.name.startswith("trajectories") or path.suffix.lower() not in (".csv", ".gz"):
+        return []
+    names = ["attributes_tidy.json"] if "_tidy" in path.name else ["attributes.json", "id_probabilities.csv"]
+    return [side for side in map(path.with_name, names) if side.is_file()]
+
+
+def _beside(path: Path | None, start: str) -> Path | None:
+    return next((side for side in side_files(path) if side.name.startswith(start)), None) if path else None
 
 
 def _attributes(path: Path | None) -> dict[str, Any]:
-    if not (side := _beside(path, "attributes.json")):
+    if not (side := _beside(path, "attributes")):
         return {}
     try:
         return dict(json.loads(side.read_bytes()))
@@ -99,7 +129,7 @@ def _attributes(path: Path | None) -> dict[str, Any]:
 
 
 def _scores(path: Path | None, shape: tuple[int, int]) -> list[np.ndarray] | None:
-    if not (side := _beside(path, "id_probabilities.csv")):
+    if not (side := _beside(path, "id_probabilities")):
         return None
     table = delimited.read(unpacked(side, gzipped=False), Options())
     scores = table.frame.filter(regex="^id_probabilities")

@@ -35,32 +35,20 @@ def parse(
     """
     # Lines are counted only if a cell could span them, or a limit could be passed.
     lines = count_lines(body) if quoted or len(body) > min(limits.ROWS, limits.CELLS / width) else 0
-    table, extra, block = None, 1, BLOCK // 8  # small blocks are quicker, but must hold a line
+    widths, table = [width], None  # of the header, and of each longer row that is met
+    # Small blocks and typed columns are quicker, but a line may not fit the one or a cell the other.
+    attempts = [(kinds, BLOCK // 8), ({}, BLOCK)]
     while table is None:
         limits.check_shape(lines, width)
         try:
-            table = _table(body, separator, quoted, width, kinds, mark, block)
+            table = _table(body, separator, quoted, width, attempts[0][0], mark, attempts[0][1], widths)
         except pa.ArrowInvalid as error:
-            if longer := re.search(r"Expected \d+ columns, got (\d+)", str(error)):
-                width, extra, lines = (
-                    max(int(longer[1]), width + extra),
-                    2 * extra,
-                    lines or count_lines(body),
-                )
-            elif "straddl" in str(error) and block < BLOCK:
-                block = BLOCK
-            elif kinds:
-                kinds = {}
-            elif "UTF8" in str(error):
-                raise InputError(
-                    "The file is not UTF-8 text throughout. Save it as 'CSV UTF-8', or give --encoding."
-                ) from error
-            elif "straddl" in str(error):
+            if max(widths) > width:
+                width, lines = max(*widths, 2 * width - widths[0]), lines or count_lines(body)
+            elif not (attempts := attempts[1:]):
                 raise InputError(
                     f"A quote is never closed, or a line exceeds the limit of {BLOCK:,} bytes."
                 ) from error
-            else:
-                raise
     frame = table.to_pandas(use_threads=False, split_blocks=True, self_destruct=True)
     del table
     pa.default_memory_pool().release_unused()  # for NumPy, which is next to want it
@@ -94,7 +82,7 @@ def parse_plain(
     }
 
     def fill(k: int) -> pa.Table:
-        table = _table(slabs[k], separator, False, width, kinds, mark, 2 * _SLAB)
+        table = _table(slabs[k], separator, False, width, kinds, mark, 2 * _SLAB, [])
         if len(table) != starts[k + 1] - starts[k]:
             raise pa.ArrowInvalid("Line ends are mixed.")
         for i, column in columns.items():
@@ -119,13 +107,24 @@ def _table(
     kinds: Mapping[int, pa.DataType],
     mark: str,
     block: int,
+    widths: list[int],
 ) -> pa.Table:
+    """A row of more than `width` cells fails, and its width is added to `widths`."""
+
+    def overlong(row: pyarrow.csv.InvalidRow) -> str:
+        widths.append(row.actual_columns)
+        return "error"
+
     types = {str(i): kinds.get(i, pa.large_string()) for i in range(width)}
     table = pyarrow.csv.read_csv(
         pa.BufferReader(pa.py_buffer(body if len(body) else b"\n")),
         pyarrow.csv.ReadOptions(column_names=list(types), block_size=block, use_threads=len(body) > BLOCK),
         pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False, pad_short_rows=True
+            delimiter=separator,
+            newlines_in_values=quoted,
+            ignore_empty_lines=False,
+            pad_short_rows=True,
+            invalid_row_handler=overlong,
         ),
         pyarrow.csv.ConvertOptions(
             column_types=types,

@@ -77,7 +77,10 @@ def with_part(table: Table, options: Options, before: str | None) -> tuple[Table
     name = pick(table.parts, usual, "body part") if usual else _middle(table)
     others = ", ".join(other for other in table.parts if other != name)
     note = f"Positions are of the body part {name}. Choose another with --part: {others}."
-    return replace(table, frame=table.parts[name](), notes=table.notes + (note,) * bool(others)), name
+    notes = (*table.notes, note) if others else table.notes
+    return replace(
+        table, frame=table.parts[name](), unit=table.part_units.get(name, table.unit), notes=notes
+    ), name
 
 
 def _middle(table: Table) -> str:
@@ -91,7 +94,7 @@ def _middle(table: Table) -> str:
     seen: dict[str, int] = {}
     for name in sorted(sorted(table.parts), key=nearness):
         x = as_ungrouped(table.parts[name]()[table.roles["x"]])
-        seen[name] = int((np.isfinite(x) & (x != 0)).sum())
+        seen[name] = int((np.isfinite(x) & (x != 0) & (x != -1)).sum())
         if nearness(name) < len(_MIDDLES) and seen[name] >= 0.9 * len(x):
             return name
     good = [name for name in seen if seen[name] >= 0.75 * max(seen.values())]

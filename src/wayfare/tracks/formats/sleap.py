@@ -52,6 +52,7 @@ def from_table(table: Table, _: Path | None) -> Table | None:
 
     def rows(x: str, y: str, score: str, track: str) -> pd.DataFrame:
         cells = {"id": track, "frame": index[0].lower(), "x": x, "y": y, "confidence": score}
+        cells["video"] = next((name for name in ("video_path", "video", "video_idx") if name in column), "")
         found = pd.DataFrame({role: frame[column[name]] for role, name in cells.items() if name in column})
         return found if tracked else found.drop(columns="id", errors="ignore")
 

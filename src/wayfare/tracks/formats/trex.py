@@ -32,11 +32,10 @@ def is_archive(archive: zipfile.ZipFile) -> bool:
 def from_archive(archive: zipfile.ZipFile, path: Path) -> Table:
     members = archive.infolist()
     limits.check(len(members), limits.COLUMNS, "columns")
-    limits.check_unpacked(sum(member.file_size for member in members), path.stat().st_size)
     arrays = {}
     for member in members:
         if re.fullmatch(
-            r"([XY](#\w+)?|pose[XY]\d+|frame|time|missing|detection_p|id|frame_rate|cm_per_pixel)\.npy",
+            r"([XY](#\w+)?|pose[XY]\d+|.+_[XY]|frame|time|missing|detection_p|id|frame_rate|cm_per_pixel)\.npy",
             member.filename,
         ):
             arrays[member.filename[:-4]] = _array(archive, member)
@@ -83,16 +82,21 @@ def from_table(table: Table, path: Path | None) -> Table | None:
 def _described(table: Table, path: Path | None, cm_per_pixel: float) -> Table:
     frame = table.frame
     column = {re.sub("cm$", "", bare(name)): name for name in reversed(frame.columns)}
-    pairs = {part: (x, f"y{x[1:]}") for part, x in reversed(_PARTS) if x in column and f"y{x[1:]}" in column}
-    if cm_per_pixel:  # key points are in pixels
-        poses = sorted((int(name[5:]) for name in column if re.fullmatch(r"posex\d+", name)), reverse=True)
-        pairs = {f"pose{i}": (f"posex{i}", f"posey{i}") for i in poses if f"posey{i}" in column} | pairs
+    pairs = {
+        part: (column[x], column[f"y{x[1:]}"])
+        for part, x in reversed(_PARTS)
+        if x in column and f"y{x[1:]}" in column
+    }
+    points = _key_points(frame)
+    if not cm_per_pixel and "centroid" in pairs and points:
+        cm_per_pixel = _uncalibrated(frame[pairs["centroid"][0]], frame[next(iter(points.values()))[0]])
 
     def part(x: str, y: str) -> pd.DataFrame:
-        cells = {"time": "time", "frame": "frame", "x": x, "y": y, "confidence": "detectionp"}
+        cells = {"time": "time", "frame": "frame", "confidence": "detectionp"}
         found = pd.DataFrame({role: frame[column[name]] for role, name in cells.items() if name in column})
-        if x.startswith("pose"):
-            found[["x", "y"]] *= cm_per_pixel
+        found["x"], found["y"] = frame[x], frame[y]
+        if cm_per_pixel and (x, y) in points.values():  # key points are in pixels
+            found["x"], found["y"] = (as_ungrouped(frame[name]) * cm_per_pixel for name in (x, y))
         if "missing" in column:  # such a position may be interpolated
             found["x"] = found["x"].mask(as_ungrouped(frame[column["missing"]]) == 1)
         return found
@@ -101,9 +105,28 @@ def _described(table: Table, path: Path | None, cm_per_pixel: float) -> Table:
     return video(
         table,
         "TRex",
-        {name: partial(part, *pair) for name, pair in reversed(pairs.items())},
+        {name: partial(part, *pair) for name, pair in (dict(reversed(pairs.items())) | points).items()},
         roles={"id": None, "time": "time" if "time" in column else "frame", "x": "x", "y": "y"},
         animal=table.animal or (numbered[1] if numbered else None),
-        unit="cm",
+        unit="px" if cm_per_pixel == 1 else "cm",
+        part_units={} if cm_per_pixel else dict.fromkeys(points, "px"),
         time_unit="s",
     )
+
+
+def _key_points(frame: pd.DataFrame) -> dict[str, tuple[str, str]]:
+    """The x and y columns of each: nose_X and nose_Y if it has a name, and otherwise poseX0 and poseY0."""
+    points = {}
+    for name in sorted(frame, key=lambda name: (len(name), name)):
+        if found := re.fullmatch(r"(pose)X(\d+)|(.+)_X", name):
+            y = f"poseY{found[2]}" if found[1] else f"{found[3]}_Y"
+            if y in frame:
+                points[found[3] or f"pose{found[2]}"] = name, y
+    return points
+
+
+def _uncalibrated(centroid: pd.Series, point: pd.Series) -> float:
+    """1 if the centroid has about a key point's numbers, and so is in pixels too; else 0, for unknown."""
+    both = np.column_stack([as_ungrouped(centroid), as_ungrouped(point)])
+    both = both[np.isfinite(both).all(axis=1) & (both > 0).all(axis=1)]
+    return 1 if len(both) and 0.8 < np.median(both[:, 0] / both[:, 1]) < 1.25 else 0

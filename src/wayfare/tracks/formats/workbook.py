@@ -2,7 +2,6 @@
 
 import datetime
 import zipfile
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,13 @@ from wayfare.errors import InputError
 from wayfare.tracks import limits
 from wayfare.tracks.names import pick
 from wayfare.tracks.options import Options
-from wayfare.tracks.table import HEAD_ROWS, Table, find_header, headings, without_empty_rows
+from wayfare.tracks.table import HEAD_ROWS, Table, find_header, headings, unknown_header, without_empty_rows
 
 
 def read(archive: zipfile.ZipFile, path: Path, options: Options) -> list[Table]:
     """The sheet that is named, or else every visible one."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    limits.check_unpacked(sum(member.file_size for member in archive.infolist()), path.stat().st_size)
     if not {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
         raise InputError(f"{path} is a zip archive, and not a workbook. Unpack it, and read the folder.")
     archive.testzip()  # a member that is larger than it says fails here, at no cost in memory
@@ -38,12 +36,16 @@ def read(archive: zipfile.ZipFile, path: Path, options: Options) -> list[Table]:
 def _table(sheet: Any, options: Options) -> Table:
     limits.check(sheet.height * sheet.width, limits.SHEET_CELLS, "cells in a sheet")
     rows = [[_text(cell) for cell in row] for row in sheet.to_python()]
-    above, _ = find_header(list(islice(rows, HEAD_ROWS)), options.named)
-    first = sheet.start[0] + above + 2
-    frame = pd.DataFrame(
-        rows[above + 1 :], range(first, first + len(rows) - above - 1), headings(rows[above]), "str"
+    above, known = find_header(rows[:HEAD_ROWS], options.named)
+    header, start = (known < 3 and unknown_header(rows[:HEAD_ROWS])) or (rows[above], above + 1)
+    frame = pd.DataFrame(rows[start:], columns=headings(header), dtype="str")
+    frame.index += sheet.start[0] + start + 1
+    return Table(
+        without_empty_rows(frame.mask(frame == "")),
+        preamble=rows[:above],
+        headless=not any(header),
+        recording=sheet.name,
     )
-    return Table(without_empty_rows(frame.mask(frame == "")), preamble=rows[:above], recording=sheet.name)
 
 
 def _text(cell: Any) -> str:
