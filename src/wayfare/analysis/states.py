@@ -79,7 +79,7 @@ class _Timeline:
         return chances
 
     def at_fixes(self, steps: Steps) -> Index:
-        """Each fix's beat, or -1. The last before a track ends or an animal leaves has that of its last step."""
+        """Each fix's beat, or -1. The last before a track ends or an animal leaves has its last step's."""
         beat = np.full(len(steps.state), -1)
         beat[self.fix[self.seen]] = np.flatnonzero(self.seen)
         last = np.isnan(np.roll(steps.tracks.distance, -1)) & (steps.state != UNKNOWN)

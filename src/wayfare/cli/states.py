@@ -55,8 +55,8 @@ def states(
             ),
             "",
             paragraph(
-                "Each is a posterior median with its 95% interval. A transition's probability is the mean over "
-                f"the steps that began in its state. The shares are of {steps_used(fit)}."
+                "Each is a posterior median with its 95% interval. A transition's probability is the mean "
+                f"over the steps that began in its state. The shares are of {steps_used(fit)}."
             ),
             *map(paragraph, fit.notes),
         )

@@ -56,14 +56,15 @@ class Usable(NamedTuple):
         notes = [*remarks(tracks.used), *suspects(tracks, self.left_out), *doubts(tracks)]
         if stepless := [tracks.ids[i] for i in np.unique(tracks.animal[self.left_out == NO_STEP])]:
             notes.append(
-                f"These animals have no usable step of {written(self.steps.scene.interval, tracks.time_unit)}, and "
-                f"so no estimate or budget: {', '.join(stepless)}. --resample can bring schedules to one interval."
+                "These animals have no usable step of "
+                f"{written(self.steps.scene.interval, tracks.time_unit)}, and so no estimate or budget: "
+                f"{', '.join(stepless)}. --resample can bring schedules to one interval."
             )
         return notes
 
 
 def _require_one_interval(tracks: Tracks, usable: int) -> None:
-    """Refuse to choose an interval that leaves out most pairs of fixes. The model can use `usable` of them."""
+    """Refuse to choose an interval that leaves out most pairs of fixes, of which the model uses `usable`."""
     schedule, pairs = tracks.schedule, len(tracks) - len(tracks.ids)
     steps = int(schedule.follows.sum())
     if tracks.interval is not None or not tracks.timed or max(steps, usable) >= pairs / 2:
@@ -82,10 +83,10 @@ def _require_one_interval(tracks: Tracks, usable: int) -> None:
     ]
     schedules = f" Other intervals are commoner for {named_few(others)}." if others else ""
     raise InputError(
-        f"The model needs one interval between fixes, and the commonest, {interval}, leaves out most of the data: "
-        f"it joins only {steps:,} of {pairs:,} pairs of fixes.{schedules} Thin the fixes to a longer interval that "
-        f"all can give with --resample STEP, or give --interval {interval.replace(' ', '').rstrip('T')} to use "
-        "those steps alone. Home ranges take any schedule."
+        f"The model needs one interval between fixes, and the commonest, {interval}, leaves out most of the "
+        f"data: it joins only {steps:,} of {pairs:,} pairs of fixes.{schedules} Thin the fixes to a longer "
+        "interval that all can give with --resample STEP, or give --interval "
+        f"{interval.replace(' ', '').rstrip('T')} to use those steps alone. Home ranges take any schedule."
     )
 
 

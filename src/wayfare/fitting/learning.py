@@ -13,7 +13,7 @@ _GRID = np.sinh(np.linspace(-4, 4, 1201))
 
 
 def unestimated(posterior: Posterior, draws: Array) -> list[str]:
-    """The scalars whose posterior is still their prior. `draws` are (chains, draws, len(posterior.natural))."""
+    """The scalars whose posterior is still their prior. `draws` are of `posterior.natural`."""
     pooled = draws.reshape(-1, draws.shape[-1])
     columns = [*range(len(posterior.scalars)), *range(posterior.size, pooled.shape[1])]
     scalars = zip(posterior.scalars + posterior.hyper, columns, strict=True)

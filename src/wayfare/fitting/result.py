@@ -79,9 +79,9 @@ class Fit:
 
     @cached_property
     def coverage(self) -> pd.DataFrame:
-        """A row per animal: its `fixes`, the `suspect` ones, the `steps` that were fitted, and their `share_of_time`.
+        """A row per animal: its `fixes`, the `suspect` ones, and the `steps` that were fitted.
 
-        That is `time_used` over `time_tracked`, which runs from its first sound fix to its last.
+        Their `share_of_time` is `time_used` over `time_tracked`, from its first sound fix to its last.
         """
         return coverage(self.tracks, self.left_out, self.model.uses(self.steps))
 
@@ -142,7 +142,8 @@ class Fit:
     def summary(self) -> pd.DataFrame:
         """A row per parameter. `ess` is the smaller of the bulk and tail effective sample sizes.
 
-        `estimated` is false where the posterior is still the prior. Social terms have their null band, and whether the estimate lies beyond it.
+        `estimated` is false where the posterior is still the prior. Social terms have their null band, and
+        whether the estimate lies beyond it.
         """
         known = self.diagnostics
         table = describe(np.column_stack([self.draws[name].ravel() for name in known.index])).set_index(

@@ -87,8 +87,8 @@ def _budget(fit: Fit, states: States) -> Iterator[str]:
         yield f"Of their tracked time, {spend}."
     else:
         yield (
-            f"The fitted steps cover only {percent(states.share_of_time)} of the time from each animal's first fix "
-            f"to its last. Of those steps, {spend}. The rest of the time may differ."
+            f"The fitted steps cover only {percent(states.share_of_time)} of the time from each animal's "
+            f"first fix to its last. Of those steps, {spend}. The rest of the time may differ."
         )
 
 

@@ -25,7 +25,8 @@ def tracks(
 ) -> Axes:
     """The tracks of some `animals` or of all, with arrows, coloured by animal or by decoded `states`.
 
-    Fixes that analyses leave out are not drawn. Of more than 5,000 steps, evenly spread stretches are drawn over the density of every fix, in grey.
+    Fixes that analyses leave out are not drawn. Of more than 5,000 steps, evenly spread stretches are drawn
+    over the density of every fix, in grey.
     """
     canvas.require(source, (Tracks, Fit))
     data, given = source.used, source.tracks if isinstance(source, Fit) else source

@@ -37,8 +37,8 @@ def distance_to(wkt: str) -> Callable[[Array], Array]:
 def sample_raster(path: str, xy: Array, crs: str | None, *, degrees: bool) -> Array:
     """The first band at each point in `crs`; NaN off the map and in empty cells.
 
-    Without a `crs`, the points are in the raster's own coordinates. A raster that states none is in the points',
-    or in degrees if the fixes came as `degrees`.
+    Without a `crs`, the points are in the raster's own coordinates. A raster that states none is in the
+    points', or in degrees if the fixes came as `degrees`.
     """
     return _raster(path, crs, degrees, _version(path))(xy)
 
@@ -69,7 +69,8 @@ def _files(path: str, *stamps: object) -> tuple[str, ...]:
 def holds_classes(path: str) -> bool:
     """Whether the cells are codes, such as those of land cover, and not amounts. 0 and 1 serve as either.
 
-    Codes are a few whole numbers. So may amounts be, but then they leave few out, and change little between cells.
+    Codes are a few whole numbers. So may amounts be, but then they leave few out, and change little
+    from cell to cell.
     """
     with _opened(path) as raster:
         if raster.scales[0] != 1:

@@ -20,8 +20,11 @@ from wayfare.tracks.timezones import to_utc, zone_in, zone_named
 
 _WHEN = "(?:date|time|datetime|timestamp|utc|gmt|of)*"
 _HEADINGS = {
-    "start": f"{_WHEN}(?:deploy(?:ment)?)?(?:start|begin|from|on|deploy(?:ed|ment)?|released?|captured?){_WHEN}",
-    "end": f"{_WHEN}(?:deploy(?:ment)?)?(?:end|stop|to|until|off|recovered|recovery|retrieved|retrieval){_WHEN}",
+    role: f"{_WHEN}(?:deploy(?:ment)?)?(?:{words}){_WHEN}"
+    for role, words in (
+        ("start", "start|begin|from|on|deploy(?:ed|ment)?|released?|captured?"),
+        ("end", "end|stop|to|until|off|recovered|recovery|retrieved|retrieval"),
+    )
 }
 
 
@@ -44,7 +47,7 @@ def between(fixes: Fixes, start: Any, end: Any, options: Options) -> Fixes:
 
 
 def deployed(fixes: Fixes, table: pd.DataFrame, options: Options) -> Fixes:
-    """Without the fixes outside each listed ID's deployments. If the IDs are tags, the table may name the animals."""
+    """Without the fixes outside each listed ID's deployments. For tags, the table may name the animals."""
     ids = fixes.ids or ["1"]
     columns = {name: as_ids(table[name]) for name in candidates(table, "id")}
     if not columns:
@@ -111,7 +114,7 @@ def _bounds(table: pd.DataFrame, fixes: Fixes, options: Options) -> tuple[Array,
 
 
 def _instants(cells: pd.Series, fixes: Fixes, options: Options, ends: Mask | bool) -> Array:
-    """On the fixes' clock. A blank is no bound, and a date without a time that `ends` a period is all in it."""
+    """On the fixes' clock. A blank is no bound, and a bare date that `ends` a period is all within it."""
     text = as_text(cells)
     given, dated = text.notna().to_numpy(), fixes.clock in ("timestamps", "dates")
     values = np.where(np.broadcast_to(ends, len(text)), np.inf, -np.inf)

@@ -118,8 +118,8 @@ def remarks(tracks: Tracks) -> list[str]:
     steps, pairs = int(schedule.follows.sum()), len(tracks) - len(tracks.ids)
     if steps < pairs / 2:
         notes.append(
-            f"Only {steps:,} of {pairs:,} pairs of fixes are {written(schedule.interval, tracks.time_unit)} apart. "
-            "Models of steps use only those."
+            f"Only {steps:,} of {pairs:,} pairs of fixes are {written(schedule.interval, tracks.time_unit)} "
+            "apart. Models of steps use only those."
         )
     alike = Counter(plain(name) for name in tracks.ids if any(map(str.isalpha, name)))
     if twins := [name for name in tracks.ids if alike[plain(name)] > 1]:
@@ -175,8 +175,9 @@ def doubts(tracks: Tracks) -> list[str]:
         )
     if len(still := tracks.screen.still):
         notes.append(
-            f"Some fixes lie at one spot where a track starts or ends ({whose(still)}). The data cannot tell a "
-            "den or a long rest from a tag off its animal, so they are kept. To cut them, give --deployments."
+            f"Some fixes lie at one spot where a track starts or ends ({whose(still)}). The data cannot "
+            "tell a den or a long rest from a tag off its animal, so they are kept. To cut them, give "
+            "--deployments."
         )
     return notes
 

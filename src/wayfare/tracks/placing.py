@@ -20,9 +20,10 @@ _FAR = 10  # times the extent of the fixes
 
 
 def placed(features: Features, crs: str | None, grid: str | None, around: shapely.Geometry) -> Features:
-    """The features in `crs`, that of the fixes, which lie in the box `around`, and came on `grid` or as degrees.
+    """The features in `crs`, that of the fixes, which lie in the box `around`.
 
-    Features that state no CRS are in the coordinates that the fixes came in, or else in degrees, as GeoJSON should be.
+    The fixes came on `grid`, or as degrees. Features that state no CRS are in those coordinates too, unless
+    they lie nearer as degrees, which GeoJSON should be in.
     """
     corners = shapely.get_coordinates(features.shapes)
     may_be_degrees = not out_of_range(corners).any()
@@ -30,8 +31,8 @@ def placed(features: Features, crs: str | None, grid: str | None, around: shapel
         unlike = features.crs or (may_be_degrees and out_of_range(shapely.get_coordinates(around)).any())
         if unlike and shapely.distance(features.shapes, around).min() > _FAR * around.length / 2:
             raise InputError(
-                f"The {features.called} lies far from the fixes and seems to be in another CRS, but theirs is "
-                "not known. Name it with --crs, such as --crs EPSG:26915 for UTM zone 15N."
+                f"The {features.called} lies far from the fixes and seems to be in another CRS, but theirs "
+                "is not known. Name it with --crs, such as --crs EPSG:26915 for UTM zone 15N."
             )
         return features
     if not (features.crs or grid):
@@ -56,8 +57,8 @@ def _transformed(features: Features, source: str, target: str) -> Features:
         if not np.isfinite(there).all():
             x, y = xy[~np.isfinite(there).all(axis=1)][0]
             raise InputError(
-                f"The {features.called} has a point at {x:.10g}, {y:.10g} in {system.name}, which has no place "
-                "on the fixes' map. Check its CRS, or cut it to the study area."
+                f"The {features.called} has a point at {x:.10g}, {y:.10g} in {system.name}, which has no "
+                "place on the fixes' map. Check its CRS, or cut it to the study area."
             )
         return there
 

@@ -66,9 +66,9 @@ def read(
 ) -> Tracks:
     """Read fixes from a file, a folder, a data frame, an xarray dataset, or a list of them.
 
-    `id`, `time`, `x` and `y` name columns that are not found by their names. `crs`, such as
-    "EPSG:26915", is that of x and y. `arena` and `zones` are polygons, which are brought to it, and `outside` is
-    the position that marks an absent animal. `unit` and `time_unit` label planar coordinates and a numeric clock.
+    `id`, `time`, `x` and `y` name columns that are not found by their names. `crs`, such as "EPSG:26915", is
+    that of x and y. `arena` and `zones` are polygons, which are brought to it, and `outside` is the position
+    that marks an absent animal. `unit` and `time_unit` label planar coordinates and a numeric clock.
 
     `start` and `end` cut all tracks by date, and `deployments`, a file or data frame with id, start and end,
     cuts each animal's. Analyses leave out the fixes in `Tracks.left_out`, unless `keep_suspect`.
@@ -78,8 +78,8 @@ def read(
     frames into seconds, `scale` multiplies the coordinates, and `y_down` says that y grows downwards.
 
     `max_speed` drops fixes that need a higher speed, and `resample` (a number, or text such as "4h") keeps
-    one fix per step. A burst is a run of fixes `interval` apart (also a duration; by default the commonest), within
-    `tolerance` of it, with at most `max_missed` missed in a row.
+    one fix per step. A burst is a run of fixes `interval` apart (given likewise; by default the commonest),
+    within `tolerance` of it, with at most `max_missed` missed in a row.
     """
     for name, value in {"scale": scale, "max_speed": max_speed}.items():
         if value is not None:

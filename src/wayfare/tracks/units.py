@@ -57,13 +57,15 @@ def duration(value: float | str, time_unit: str, name: str) -> float:
         found = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) *([a-z]*)", value.strip().lower())
         if not found or (found[2] and not seconds_in(found[2])):
             raise InputError(
-                f"--{name} takes a positive number, or a duration such as 30s, 10min, 4h or 1d; got {value!r}."
+                f"--{name} takes a positive number, or a duration such as 30s, 10min, 4h or 1d; got "
+                f"{value!r}."
             )
         value = float(found[1])
         if size := seconds_in(found[2]):
             if not (tick := seconds_in(time_unit)):
                 raise InputError(
-                    f"The clock's unit is not known. Give --{name} a plain number, or give --time-unit or --fps."
+                    f"The clock's unit is not known. Give --{name} a plain number, or give --time-unit or "
+                    "--fps."
                 )
             value *= size / tick
     require_positive(name, value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,7 +40,7 @@ def screen(tracks: "Tracks") -> Screen:
     code = np.full(len(tracks), -1, np.int8)
     whole = _whole(tracks)
     bounds = run_bounds(tracks.animal[whole.rows])
-    for start, end in zip(bounds, bounds[1:], strict=False):
+    for start, end in pairwise(bounds):
         for reason, rows in _judge(whole[start:end], on_grid=not tracks.projection):
             code[rows] = reason
     kept = code[whole.rows] < 0

@@ -15,7 +15,7 @@ _RARE_UNTIMED = 30
 def elsewhere(path: Path) -> tuple[int, bool]:
     """How many of the first fixes may be from a workshop and the road from it, and whether they surely are.
 
-    Jumps cut the track into pieces. Those are in question that come before the first in which the tag moves about.
+    Jumps cut the track into pieces. In question are those before the first in which the tag moves about.
     """
     limit = FAR * upper(path.steps, 0.95)
     if len(path) < _FEWEST_AT_HOME or not (jumps := path.steps > limit).any():

@@ -27,7 +27,7 @@ def filled(animal: Index, time: Array, places: Array, rounding: float, bend: flo
     if (bent := miss > 1).sum() < _FEWEST_BENDS or bent.all():
         return found
 
-    # Chance is judged from near misses; and as positions may lie on a lattice, from steps that recur after another.
+    # Chance is judged from near misses and, for positions on a lattice, from steps that recur after another.
     others = inner[bent & (inner > 1)]
     recur = norm(steps[others] - steps[others - 2]) <= 3 * rounding
     chance = min(max(0.1 / np.quantile(miss[bent], 0.1) ** 2, recur.mean()), 0.5)

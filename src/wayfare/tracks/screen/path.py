@@ -67,7 +67,7 @@ def norm(vectors: Array) -> Array:
 
 
 def longest(lengths: Array) -> float:
-    """What stands for the longest of an animal's steps. Few steps may fall well short, which is allowed for."""
+    """What stands for the longest of an animal's steps. It allows for a small sample falling short."""
     return upper(lengths, 0.995) * (1 + 40 / max(np.count_nonzero(lengths), 1))
 
 

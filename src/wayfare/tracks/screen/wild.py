@@ -46,7 +46,7 @@ def _wild_runs(path: Path) -> Mask:
 def _round_trips(path: Path) -> tuple[Index, Index, Array]:
     """The long steps out and back, shortest trips first, and how far away the fixes between them stay.
 
-    A trip has a short run of fixes, or any number up to a tenth of the track if both its steps are impossible.
+    A trip has a short run of fixes, or up to a tenth of the track if both its steps are impossible.
     """
     long = path.steps > 3 * upper(path.steps, 0.8)
     starts, impossible = np.flatnonzero(long), np.flatnonzero(long & path.impossible)
@@ -70,7 +70,7 @@ def _round_trips(path: Path) -> tuple[Index, Index, Array]:
 
 
 def _other_steps(path: Path, out: Index, back: Index, away: Array) -> Mask:
-    """The steps that show what the animal can do: all but the trips, unless slow, short ones are its habit."""
+    """The steps that show what the animal can do: all but trips, unless slow, short ones are its habit."""
     if path.metres and path.seconds:
         reach = _STROLL_SPEED * np.minimum(path.gaps[out], path.gaps[back]) * path.seconds
         strolls = away * path.metres < np.minimum(reach, _STROLL_LENGTH)
