@@ -1,6 +1,7 @@
 """The chances of switching, for the animals that are in each state, and how they change with a covariate."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,19 +81,19 @@ def _curves(
     }
     complete = np.logical_and.reduce([term.on(view).level >= 0 for term in switch.terms])
     groups = [_some(complete & (state == k), complete) for k in range(len(switch.states))]
-    shift, values = np.zeros((1, 1, 1)), [np.nan]
-    seen = np.ones((len(groups), 1), bool)
+    shift: Any = np.zeros((1, 1, 1))
+    values, seen = [np.nan], np.ones((len(groups), 1), bool)
     if against:
         axes = {term: axis[1] for term in switch.terms if (axis := term.axis(view)) and axis[0] == against}
         if not axes:
             return None
-        axis = next(iter(axes.values()))
-        fixes = np.flatnonzero(_some(complete & (state != UNKNOWN), complete))
-        fixes = fixes[_spread_over(axis[fixes])]
+        along = next(iter(axes.values()))
+        fixes = np.flatnonzero(np.logical_or.reduce(groups))
+        fixes = fixes[_spread_over(along[fixes])]
         shift = sum(
             _effect(effects.pop(term), _design(term.on(view), term.on(view).level[fixes])) for term in axes
         )
-        values, seen = list(axis[fixes]), np.array([_within(axis[fixes], axis[rows]) for rows in groups])
+        values, seen = list(along[fixes]), np.array([_within(along[fixes], along[rows]) for rows in groups])
 
     matrices = np.stack(  # (draws, values, from, to)
         [_leaving(switch, k, view, np.flatnonzero(rows), effects, shift) for k, rows in enumerate(groups)],
@@ -124,7 +125,7 @@ def _leaving(
     own = [i for i, name in enumerate(switch.changes) if name.startswith(f"{switch.states[start]}->")]
     designs = {term: _design(term.on(view), np.arange(len(term.on(view).values))) for term in effects}
     levels = {term: term.on(view).level[rows] for term in effects}
-    usual = sum(
+    usual: Any = sum(
         _effect(effects[term][own].mean(axis=1, keepdims=True), designs[term])[:, 0, levels[term]]
         for term in effects
     )

@@ -31,7 +31,6 @@ def home_range(
     all_outlines: Annotated[
         bool, typer.Option("--all-outlines", help="Add plain KDE and convex polygons to the GeoJSON.")
     ] = False,
-    crs: Annotated[str | None, typer.Option(help="The grid that x and y are on, such as EPSG:26915.")] = None,
     by: Annotated[
         str | None, typer.Option(help="Compare mean areas between groups, such as sex.", metavar="COLUMN")
     ] = None,
@@ -56,9 +55,6 @@ def home_range(
         list[str] | None, typer.Option(help="Replace a prior, as in 'sigma=LogNormal(500, 0.5)'.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Give areas to animals that show no range.")] = False,
-    keep_spikes: Annotated[
-        bool, typer.Option("--keep-spikes", help="Keep lone fixes far beyond a range.")
-    ] = False,
     seed: Seed = None,
     *,
     where: Where,
@@ -69,14 +65,14 @@ def home_range(
     from wayfare.analysis.ranges.plane import Coordinates
 
     for output in filter(None, (geojson, report)):
-        check_output(output, [*source.paths(), space.arena, space.zones])
+        check_output(output, source.paths(space))
     if geojson and report and geojson.resolve() == report.resolve():
         raise InputError(f"--geojson and --report both name {report}. Give each its own file.")
     if all_outlines and not geojson:
         raise InputError("--all-outlines adds to the GeoJSON file. Name one with --geojson.")
     tracks = source.read(space)
     if geojson:
-        Coordinates.of(tracks, crs).require_place()
+        Coordinates.of(tracks, None).require_place()
     result = wf.home_ranges(
         tracks,
         model=model,
@@ -85,9 +81,7 @@ def home_range(
         dop=dop,
         priors=pairs("--prior", prior),
         by=by,
-        crs=crs,
         force=force,
-        keep_spikes=keep_spikes,
         seed=seed,
         workers=where.chosen,
         progress=not quiet and sys.stderr.isatty(),

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wayfare.arrays import Array
 from wayfare.errors import InputError, chosen_seed, require_count, require_positive, unknown
 from wayfare.fitting.coverage import Usable
 from wayfare.fitting.learning import unestimated
@@ -82,7 +81,7 @@ def fit(
         named = {name: quantity for result in samples for name, quantity in result.named.items()}
         by_name = {name: np.ascontiguousarray(quantity.draws) for name, quantity in named.items()}
         facts = {name: value for block in blocks for name, value in block.facts.items()}
-        _require_finite(by_name, facts)
+        _require_finite({**by_name, **facts})
         for block in blocks if shifts else []:
             steps = block.revealed(steps, by_name, np.random.default_rng(revealing))
         nulls = time_shift_nulls(blocks, steps, by_name, shifting.spawn(shifts), executor, bars)
@@ -166,8 +165,8 @@ def _prepare(model: Model, tracks: Tracks, priors: Mapping[str, Any] | None) -> 
     return usable._replace(model=replace(model, priors=used)), blocks
 
 
-def _require_finite(draws: Mapping[str, Array], facts: Mapping[str, float]) -> None:
-    if lost := [name for name, own in {**draws, **facts}.items() if not (np.abs(own) < LARGEST).all()]:
+def _require_finite(values: Mapping[str, Any]) -> None:
+    if lost := [name for name, own in values.items() if not (np.abs(own) < LARGEST).all()]:
         raise InputError(
             f"The data give no finite estimate of {named_few(lost)}. That happens when many steps repeat "
             "exactly, as with interpolated, smoothed or coarsely rounded positions. Give the fixes that were "

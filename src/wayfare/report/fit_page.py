@@ -23,7 +23,7 @@ from wayfare.report.page import Page, Picture, Section
 from wayfare.report.ranges import has_circles
 from wayfare.report.suspect_section import suspect_section
 from wayfare.report.words import NOT_ESTIMATED, Table, figure, interval, listed, tallied
-from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME
+from wayfare.tracks.units import UNSTATED_LENGTH, UNSTATED_TIME
 from wayfare.workers import Pool, Workers, pool, side_by_side
 
 _TRACES, _SPREADS = 4, 6  # how many pictures of each kind

@@ -7,8 +7,8 @@ import pandas as pd
 
 from wayfare.arrays import Array, run_bounds
 from wayfare.errors import InputError, unknown
-from wayfare.tracks.dates import DAY
-from wayfare.tracks.tracks import UNSTATED_TIME, Tracks
+from wayfare.tracks.tracks import Tracks
+from wayfare.tracks.units import UNSTATED_TIME
 
 _DOP_NAMES = r"hdop|horizontal.?dilution", r"(\b|_|gps)p?dop(\b|_)"  # patterns, best first
 
@@ -23,14 +23,12 @@ def continuous_time(tracks: Tracks, notes: list[str]) -> tuple[Array, str]:
         notes.append(f"{UNSTATED_TIME} is the file's own unit of time. Name it with --time-unit.")
     if tracks.clock != "dates":
         return tracks.time, tracks.time_unit
-    bounds = run_bounds(tracks.animal, tracks.time)
-    counts = np.diff(bounds)
-    place = np.arange(len(tracks)) - np.repeat(bounds[:-1], counts)
+    counts = np.diff(run_bounds(tracks.animal, tracks.time))
     notes.append(
         "The dates have no times, so each day's fixes are spread evenly over the day, in file order."
         + f" The number of fixes a day varies, from {counts.min()} to {counts.max()}." * bool(np.ptp(counts))
     )
-    return tracks.time + DAY * (place + 0.5) / np.repeat(counts, counts), "s"
+    return tracks.continuous_time, "s"
 
 
 def dilution(tracks: Tracks, column: str | None, notes: list[str]) -> Array:

@@ -9,27 +9,16 @@ import shapely
 
 from wayfare.arrays import Array
 from wayfare.errors import InputError
-from wayfare.tracks.projection import centred_on
-from wayfare.tracks.tracks import UNSTATED_LENGTH, Tracks
+from wayfare.tracks.projection import DEGREES, centred_on, known_crs, transformer
+from wayfare.tracks.stated_crs import check_unit, on_earth
+from wayfare.tracks.tracks import Tracks
+from wayfare.tracks.units import UNSTATED_LENGTH, metres_in
 
 if TYPE_CHECKING:
     import pyproj
 
 _REACH = 12.5e6  # metres; the projection ends a little farther out, at the antipode
 _EARTH = 510.07e6  # km²
-_METRES = {
-    "m metre meter": 1.0,
-    "km kilometre kilometer": 1e3,
-    "dm decimetre decimeter": 0.1,
-    "cm centimetre centimeter": 1e-2,
-    "mm millimetre millimeter": 1e-3,
-    "um μm micrometre micrometer micron": 1e-6,
-    "in inch inche": 0.0254,
-    "ft foot feet": 0.3048,
-    "yd yard": 0.9144,
-    "mi mile": 1609.344,
-    "nmi": 1852.0,
-}
 
 
 @dataclass(frozen=True)
@@ -42,12 +31,17 @@ class Coordinates:
 
     @classmethod
     def of(cls, tracks: Tracks, crs: str | int | None) -> "Coordinates":
-        if crs is not None and tracks.projection:
-            raise InputError("The fixes' place on Earth is already known. Leave out --crs.")
-        if crs is not None or tracks.projection:
-            return cls(tracks.projection or _checked(str(crs), tracks), "m", 1.0)
+        if crs is not None:
+            system = known_crs(crs, "--crs")
+            if tracks.crs and system != known_crs(tracks.crs, "CRS"):
+                raise InputError("The fixes' place on Earth is already known. Leave out --crs.")
+            check_unit(system, tracks.unit)
+            on_earth(tracks.used.xy[tracks.used.inside], system)
+            return cls(system.to_wkt(), "m", 1.0)
+        if tracks.crs:
+            return cls(tracks.crs, "m", 1.0)
         unit = "m" if tracks.unit == UNSTATED_LENGTH else tracks.unit
-        return cls(None, unit, _metres(unit))
+        return cls(None, unit, metres_in(unit))
 
     @property
     def area_unit(self) -> str:
@@ -83,7 +77,7 @@ class Plane:
         """The plane for these fixes, and the fixes on it."""
         if crs is None:
             return cls(), xy
-        degrees = _apply(_to_degrees(crs), xy)
+        degrees = _apply(transformer(crs, DEGREES), xy)
         plane = cls(crs, centred_on(degrees).replace("+proj=aeqd", "+proj=laea"))
         return plane, _apply(plane._transformers[0], degrees, "INVERSE")
 
@@ -113,54 +107,8 @@ class Plane:
 
     @cached_property
     def _transformers(self) -> tuple["pyproj.Transformer", ...]:
-        return _to_degrees(str(self.projection)), _to_degrees(str(self.crs))
+        return transformer(str(self.projection), DEGREES), transformer(str(self.crs), DEGREES)
 
 
-def _to_degrees(crs: str) -> "pyproj.Transformer":
-    import pyproj
-
-    if crs.startswith("+proj=") and "+datum=WGS84" in crs:  # no datum to look up, which is slow
-        return pyproj.Transformer.from_pipeline(f"+proj=pipeline +step +inv {crs}")
-    return pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
-
-
-def _apply(transformer: "pyproj.Transformer", xy: Array, direction: str = "FORWARD") -> Array:
-    return np.column_stack(transformer.transform(xy[:, 0], xy[:, 1], direction=direction))
-
-
-def _metres(unit: str) -> float | None:
-    name = unit.strip().casefold().removesuffix("s")
-    return next((length for names, length in _METRES.items() if name in names.split()), None)
-
-
-def _checked(crs: str, tracks: Tracks) -> str:
-    """The grid's definition, if the fixes can be on it."""
-    import pyproj
-
-    try:
-        system = pyproj.CRS.from_user_input(crs)
-        if not (system.is_projected or system.is_geographic):
-            raise InputError(
-                f"--crs {crs} ({system.name}) is not a map grid. Give a code such as EPSG:26915."
-            )
-        transformer = _to_degrees(system.to_wkt())
-    except pyproj.exceptions.ProjError:
-        raise InputError(
-            f"Unknown --crs {crs!r}. Give a code such as EPSG:26915, or a PROJ string."
-        ) from None
-    axis = system.axis_info[0]
-    if (
-        tracks.unit != UNSTATED_LENGTH
-        and abs((_metres(tracks.unit) or 0) / axis.unit_conversion_factor - 1) > 1e-4
-    ):
-        raise InputError(
-            f"The unit of {system.name} is the {axis.unit_name}, but the fixes are in {tracks.unit}. "
-            "Correct --crs or --unit."
-        )
-    xy = tracks.xy[tracks.inside]
-    degrees = _apply(transformer, xy)
-    wrong = ~(np.abs(degrees) <= [360, 90]).all(axis=1)
-    if wrong.any():
-        x, y = xy[wrong][0]
-        raise InputError(f"The fix at {x:.10g}, {y:.10g} is nowhere on Earth in {system.name}. Check --crs.")
-    return system.to_wkt()
+def _apply(mapping: "pyproj.Transformer", xy: Array, direction: str = "FORWARD") -> Array:
+    return np.column_stack(mapping.transform(xy[:, 0], xy[:, 1], direction=direction))

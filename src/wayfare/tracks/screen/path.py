@@ -68,7 +68,7 @@ def norm(vectors: Array) -> Array:
 
 def longest(lengths: Array) -> float:
     """What stands for the longest of an animal's steps. It allows for a small sample falling short."""
-    return upper(lengths, 0.995) * (1 + 40 / max(np.count_nonzero(lengths), 1))
+    return upper(lengths, 0.995) * (1 + 40 / max(int((lengths > 0).sum()), 1))
 
 
 def upper(lengths: Array, share: float) -> float:

@@ -52,13 +52,13 @@ def _round_trips(path: Path) -> tuple[Index, Index, Array]:
     starts, impossible = np.flatnonzero(long), np.flatnonzero(long & path.impossible)
     trips: list[tuple[Index, int]] = []
     for count in range(1, SHORT_RUN + 1) if len(starts) > 1 else ():
-        out = starts[starts + count < len(long)]
-        trips.append((out[long[out + count]], count))
+        some = starts[starts + count < len(long)]
+        trips.append((some[long[some + count]], count))
     for first, count in zip(impossible, np.diff(impossible), strict=False):
         if SHORT_RUN < count <= len(path) / 10:
             trips.append((np.array([first]), count))
 
-    found = [(starts[:0], starts[:0], np.empty(0))]
+    found: list[tuple[Index, Index, Array]] = [(starts[:0], starts[:0], np.empty(0))]
     for out, count in (trip for trip in trips if len(trip[0])):
         before, after = path.places[out], path.places[out + count + 1]
         between = path.places[out + np.arange(1, count + 1)[:, None]]
