@@ -12,7 +12,7 @@ import time
 from importlib.metadata import version
 from importlib.util import find_spec
 
-PARTS = ("walks", "ranges", "hidden", "colony", "realism", "reading", "kernels", "system", "width")
+PARTS = ("walks", "ranges", "hidden", "colony", "realism", "reading", "screen", "kernels", "system", "width")
 PACKAGES = ("wayfare", "numpy", "numba", "scipy", "pandas", "dask", "numpyro", "jax", "nutpie")
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -7,7 +7,8 @@ from wayfare.tracks.screen.path import GPS_SCATTER, Path, longest, norm, upper
 from wayfare.tracks.screen.wild import FAR, SHORT_RUN
 
 _FEW, _FEWEST_AT_HOME = 3, 20  # fixes: too few to show that a tag moves, and enough to show a range
-_FEWEST_STILL, _SHORTEST_STILL = 12, 2 * 86400  # fixes, and seconds
+_FEWEST_STILL = 12  # fixes
+_SHORTEST_STILL, _SHORTEST_STOP = 43200, 2 * 86400  # seconds
 _RARE = 3  # a stopped tag has lain this many times as long as the animal ever did
 _RARE_UNTIMED = 30
 
@@ -76,10 +77,10 @@ def stillness(path: Path) -> tuple[int, bool]:
     if alive.radius(0.5) <= 10 * scatter or (path.seconds and lain * path.seconds < _SHORTEST_STILL):
         return 0, False
     rest = _longest_rest(alive, scatter)
-    if path.seconds:
+    if path.seconds and lain * path.seconds >= _SHORTEST_STOP:
         return count, lain > _RARE * rest
-    if lain > _RARE_UNTIMED * rest:
-        return count, path.outdoors
+    if lain > (_RARE if path.seconds else _RARE_UNTIMED) * rest:
+        return count, path.outdoors and not path.seconds
     return 0, False
 
 

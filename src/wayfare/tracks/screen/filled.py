@@ -5,7 +5,7 @@ import numpy as np
 from wayfare.arrays import Array, Index, Mask, run_bounds, run_starts
 from wayfare.tracks.screen.path import norm, upper
 
-_CHANCE = 1e-8  # a run is filled in if it is less likely than this
+_CHANCE, _LEAST = 1e-8, 1e-5  # a run is filled in if less likely than the first; no fix is, than the second
 _EXCESS = 20  # and so is a lone fix, if there are this many times more of them than chance gives
 _FEWEST_BENDS = 10
 
@@ -24,23 +24,34 @@ def filled(animal: Index, time: Array, places: Array, rounding: float, bend: flo
     )
     slack = 1.5 * rounding + np.minimum(bend * lengths[inner], 0.01) * lengths[inner]
     miss = _off_line(time, places, inner - 1, inner, inner + 1) / slack
-    if (bent := miss > 1).sum() < _FEWEST_BENDS or bent.all():
+    if (straight := miss <= 1).all() or not straight.any():
         return found
 
-    # Chance is judged from near misses and, for positions on a lattice, from steps that recur after another.
-    others = inner[bent & (inner > 1)]
-    recur = norm(steps[others] - steps[others - 2]) <= 3 * rounding
-    chance = min(max(0.1 / np.quantile(miss[bent], 0.1) ** 2, recur.mean()), 0.5)
-    straight, slack = inner[~bent], slack[~bent]
-    bounds = run_bounds(straight - np.arange(len(straight)))
+    # The longer the steps, the less likely is a fix on the line, so each class of length is judged apart.
+    length_class = np.searchsorted(np.quantile(lengths[inner], [0.5, 0.75]), lengths[inner])
+    recurs = norm(steps[inner] - steps[inner - 2]) <= 3 * rounding
+    bounds = run_bounds(inner[straight] - np.arange(straight.sum()))
     starts, counts = bounds[:-1], np.diff(bounds)
-    lone_fixes_abound = (counts == 1).sum() > max(_EXCESS * chance * len(inner), 4)
-    fewest = 1 if lone_fixes_abound else np.log(_CHANCE) / np.log(chance)
-    before, after = (straight[starts] - 1).repeat(counts), (straight[bounds[1:] - 1] + 1).repeat(counts)
-    allowed = slack + bend * norm(places[after] - places[before]) ** 2
-    on_chord = np.logical_and.reduceat(_off_line(time, places, before, straight, after) <= allowed, starts)
-    found[straight] = (on_chord & (counts >= fewest)).repeat(counts)
+    surprise = np.zeros(len(inner))
+    for own in (length_class == k for k in range(3)):
+        chance = _chance(miss[own & ~straight], recurs[own & ~straight])
+        lone = (own[straight] & (counts == 1).repeat(counts)).sum()
+        surprise[own] = np.inf if lone > max(_EXCESS * chance * own.sum(), 2) else -np.log(max(chance, _LEAST))
+    unlikely = np.add.reduceat(surprise[straight], starts) > -np.log(_CHANCE)
+
+    fixes = inner[straight]
+    before, after = (fixes[starts] - 1).repeat(counts), (fixes[bounds[1:] - 1] + 1).repeat(counts)
+    allowed = slack[straight] + bend * norm(places[after] - places[before]) ** 2
+    on_chord = np.logical_and.reduceat(_off_line(time, places, before, fixes, after) <= allowed, starts)
+    found[fixes] = (unlikely & on_chord).repeat(counts)
     return found
+
+
+def _chance(misses: Array, recurs: Mask) -> float:
+    """That a true fix lies on the line: from near misses or, on a lattice, from how often steps recur."""
+    if len(misses) < _FEWEST_BENDS:
+        return 1.0
+    return min(max(0.1 / np.quantile(misses, 0.1) ** 2, recurs.mean()), 0.5)
 
 
 def _off_line(time: Array, places: Array, before: Index, fix: Index, after: Index) -> Array:
