@@ -88,7 +88,7 @@ def test_fit_prints_saves_and_shows_progress(run):
     assert run("summary fit.nc")[:2] == (0, table)
 
     report = json.loads(run("summary fit.nc --json")[1])
-    keys = {"mean", "sd", "q2.5", "q50", "q97.5", "ess", "r_hat", "unit"}
+    keys = {"mean", "sd", "q2.5", "q50", "q97.5", "ess", "r_hat", "unit", "estimated"}
     assert report["converged"] is True
     assert report["parameters"]["beta"].keys() == keys
     assert report["parameters"]["rest->move[near:1]"].keys() == keys | {"null_low", "null_high", "beats_null"}

@@ -173,7 +173,7 @@ def test_each_unreadable_fit_gets_its_own_reason(tmp_path):
         with pytest.raises(wf.InputError, match=cause):
             wf.load(path)
     for attributes, cause in [
-        ({"wayfare_format": 3}, "wayfare 9.0, in a newer format"),
+        ({"wayfare_format": 99}, "wayfare 9.0, in a newer format"),
         ({"model": '{"kind": "flock"}'}, "wayfare 9.0, with a model that is not known here.*'flock'"),
     ]:
         path.write_bytes(whole)

@@ -35,7 +35,7 @@ def transition_curves(fit: Fit, against: str | None = None) -> pd.DataFrame:
         Of a switching model.
     against : str, optional
         A column's name or a term's label. It is set to each of a range of values, while the other covariates
-        stay as they were at those steps. A state has rows only within the range that it was seen at.
+        stay as they were at those steps. An observed state has rows only within the range that it was seen at.
 
     Returns
     -------
@@ -93,7 +93,8 @@ def _curves(
         shift = sum(
             _effect(effects.pop(term), _design(term.on(view), term.on(view).level[fixes])) for term in axes
         )
-        values, seen = list(along[fixes]), np.array([_within(along[fixes], along[rows]) for rows in groups])
+        values, hidden = list(along[fixes]), tuple(switch.states) == view.scene.kinds
+        seen = np.array([_within(along[fixes], along[rows]) | hidden for rows in groups])
 
     matrices = np.stack(  # (draws, values, from, to)
         [_leaving(switch, k, view, np.flatnonzero(rows), effects, shift) for k, rows in enumerate(groups)],

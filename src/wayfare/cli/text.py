@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from wayfare.cli.layout import aligned, dropped, lines, number, paragraph
 from wayfare.report.coverage import coverage_table, steps_used
-from wayfare.report.words import NOT_ESTIMATED, listed, tallied
+from wayfare.report.words import listed, tallied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,8 +68,6 @@ def summary(fit: "Fit", every: bool) -> str:
         )
     if per_animal.any():
         notes.append(f"{per_animal.sum()} effects of single animals are left out here; --all prints them.")
-    if fit.unestimated:
-        notes.append(NOT_ESTIMATED)
     notes += [_NULL_BAND] * bool(fit.nulls)
     return lines(
         _verdict(fit),

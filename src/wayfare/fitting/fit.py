@@ -90,6 +90,9 @@ def fit(
         key: np.concatenate([vars(s.diagnostics)[key] for s in samples])
         for key in vars(samples[0].diagnostics)
     }
+    at_prior = [
+        name for target, own in zip(targets, samples, strict=True) for name in unestimated(target, own.draws)
+    ]
     return Fit(
         model=usable.model,
         tracks=usable.tracks,
@@ -105,16 +108,13 @@ def fit(
         notes=(
             *usable.notes,
             *(note for block in blocks for note in block.notes),
+            *_not_estimated(at_prior),
             *_divergences(blocks, samples),
         ),
         seconds=time.monotonic() - started,
         facts=facts,
         approximate=mode,
-        unestimated=tuple(
-            name
-            for target, own in zip(targets, samples, strict=True)
-            for name in unestimated(target.posterior, own.draws)
-        ),
+        unestimated=tuple(at_prior),
     )
 
 
@@ -172,6 +172,11 @@ def _require_finite(values: Mapping[str, Any]) -> None:
             "exactly, as with interpolated, smoothed or coarsely rounded positions. Give the fixes that were "
             "observed, thin them with --resample, or fit a simpler model."
         )
+
+
+def _not_estimated(names: list[str]) -> list[str]:
+    note = f"Not estimated, since the data add next to nothing to their priors: {named_few(names)}."
+    return [note] if names else []
 
 
 def _divergences(blocks: list[Block], samples: list[Sample]) -> list[str]:

@@ -98,8 +98,8 @@ class Steps:
         if (turns := int(np.isfinite(self.turn[rows]).sum())) >= len(rows) / 4:
             return []
         return [
-            f"The {len(rows):,} moving steps have only {turns:,} turns between them, since a turn needs two "
-            "such steps in a row. The parameters of turns rest on those alone."
+            f"The {len(rows):,} moving steps have {f'only {turns:,}' if turns else 'no'} turns between "
+            "them, since a turn needs two such steps in a row. So the data say little of turning."
         ]
 
     def ending_in(self, state: int) -> Index:

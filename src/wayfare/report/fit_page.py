@@ -22,7 +22,7 @@ from wayfare.report.names import coefficients, distinct_surfaces, is_social, rol
 from wayfare.report.page import Page, Picture, Section
 from wayfare.report.ranges import has_circles
 from wayfare.report.suspect_section import suspect_section
-from wayfare.report.words import NOT_ESTIMATED, Table, figure, interval, listed, tallied
+from wayfare.report.words import Table, figure, interval, listed, tallied
 from wayfare.tracks.units import UNSTATED_LENGTH, UNSTATED_TIME
 from wayfare.workers import Pool, Workers, pool, side_by_side
 
@@ -210,7 +210,7 @@ def _parameters(fit: Fit, table: pd.DataFrame) -> Section:
         Table("Parameters", header, common, {0, 2, 6}),
         Table("Parameters of single animals", header[:5], [row[:5] for row in rows.values()], {0, 2}),
     ]
-    return Section("Estimates", [NOT_ESTIMATED] if fit.unestimated else [], tables=tables)
+    return Section("Estimates", tables=tables)
 
 
 def _sampling(fit: Fit) -> Section:

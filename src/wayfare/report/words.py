@@ -4,9 +4,6 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-NOT_ESTIMATED = (
-    "A parameter is not estimated if the data say next to nothing about it: its row shows its prior."
-)
 _DURATIONS = {"d": 86400, "h": 3600, "min": 60}
 
 

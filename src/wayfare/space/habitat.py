@@ -34,7 +34,7 @@ def distance_to(wkt: str) -> Callable[[Array], Array]:
     return distances
 
 
-def sample_raster(path: str, xy: Array, crs: str | None, *, degrees: bool) -> Array:
+def sample_raster(path: str, xy: Array, crs: str | None, *, degrees: bool = False) -> Array:
     """The first band at each point in `crs`; NaN off the map and in empty cells.
 
     Without a `crs`, the points are in the raster's own coordinates. A raster that states none is in the

@@ -45,10 +45,11 @@ def _size(unit: str, sizes: dict[str, float]) -> float | None:
 
 
 def written(length: float, time_unit: str) -> str:
-    """A length of time as a person would give it, to three digits."""
+    """A length of time as a person would give it, to within 0.5%."""
     sizes = {"d": 86400, "h": 3600, "min": 60} if time_unit == "s" else {}
     unit, size = next((pair for pair in sizes.items() if length >= 0.995 * pair[1]), (time_unit, 1))
-    return f"{float(f'{length / size:.3g}'):g} {unit}"
+    rounded = (float(f"{length / size:.{digits}g}") for digits in (2, 3))
+    return f"{next(own for own in rounded if abs(own * size / length - 1) < 0.0051):g} {unit}"
 
 
 def duration(value: float | str, time_unit: str, name: str) -> float:

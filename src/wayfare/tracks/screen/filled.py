@@ -36,7 +36,9 @@ def filled(animal: Index, time: Array, places: Array, rounding: float, bend: flo
     for own in (length_class == k for k in range(3)):
         chance = _chance(miss[own & ~straight], recurs[own & ~straight])
         lone = (own[straight] & (counts == 1).repeat(counts)).sum()
-        surprise[own] = np.inf if lone > max(_EXCESS * chance * own.sum(), 2) else -np.log(max(chance, _LEAST))
+        surprise[own] = (
+            np.inf if lone > max(_EXCESS * chance * own.sum(), 2) else -np.log(max(chance, _LEAST))
+        )
     unlikely = np.add.reduceat(surprise[straight], starts) > -np.log(_CHANCE)
 
     fixes = inner[straight]
