@@ -35,7 +35,7 @@ def transition_curves(fit: Fit, against: str | None = None) -> pd.DataFrame:
         Of a switching model.
     against : str, optional
         A column's name or a term's label. It is set to each of a range of values, while the other covariates
-        stay as they were at those steps. An observed state has rows only within the range that it was seen at.
+        stay as they were at those steps. An observed state has rows only over the range it was seen at.
 
     Returns
     -------

@@ -41,7 +41,7 @@ def unestimated(target: Target, draws: Array) -> list[str]:
 
 
 def _prior_quantiles(scalar: Scalar, draws: Array) -> Array:
-    """As many as there are draws. A prior far wider than the draws is cut short, which still tells them apart."""
+    """As many as there are draws. A prior far wider than the draws is cut short, and is still unlike them."""
     shape = scalar.shape()
     gaps = [np.log(gap) for gap in (draws - shape.low, shape.high - draws) if np.isfinite(gap).all()]
     free = np.clip(gaps[0] - sum(gaps[1:]), -700, 700) if gaps else draws  # as the samplers see it

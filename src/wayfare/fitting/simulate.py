@@ -95,13 +95,7 @@ def simulate(
     rules = _rules(model, timetable, Values(values or {}, drawn, rng), stride)
     if rules.start is not None and not like:
         timetable = replace(timetable, places=rules.start)
-    with np.errstate(all="ignore"):
-        path, codes = run(timetable, rules, hard_walls, rng)
-    if (np.abs(path) > _FARTHEST).any() or np.isnan(path[codes != UNKNOWN]).any():
-        raise InputError(
-            "The simulated animals run off to infinity, or to no number at all. Check the parameter values: "
-            "each step must not feed a longer one."
-        )
+    path, codes = _run(timetable, rules, hard_walls, rng)
 
     by_animal = np.arange(len(path)).reshape(len(times), -1).T.ravel()
     covariates = {name: column[by_animal] for name, column in covariates.items()}
@@ -112,6 +106,20 @@ def simulate(
         ).remove_unused_categories()
     inputs = files_among(*source.inputs, arena, zones)
     return replace(_as_tracks(scene, path.take(by_animal, axis=0), times, covariates, like), inputs=inputs)
+
+
+def _run(
+    timetable: Timetable, rules: Rules, hard_walls: bool, rng: np.random.Generator
+) -> tuple[Array, Index]:
+    """Positions and states, which are all finite but while an animal is outside."""
+    with np.errstate(all="ignore"):
+        path, codes = run(timetable, rules, hard_walls, rng)
+    if (np.abs(path) > _FARTHEST).any() or (np.isnan(path[:, 0]) & (codes != UNKNOWN)).any():
+        raise InputError(
+            "The simulated animals run off to infinity, or to no number at all. Check the parameter values: "
+            "each step must not feed a longer one."
+        )
+    return path, codes
 
 
 def _require_room(animals: int, steps: int) -> None:
@@ -136,7 +144,9 @@ class Replicas:
     def __call__(self, rng: np.random.Generator) -> Tracks:
         fit, scene, tracks = self.fit, self.steps.scene, self.steps.tracks
         values = Values({}, _draw(fit, scene.ids, rng), rng)
-        path, _ = run(self._timetable, _rules(fit.model, self._timetable, values, fit.steps.scale), True, rng)
+        path, _ = _run(
+            self._timetable, _rules(fit.model, self._timetable, values, fit.steps.scale), True, rng
+        )
         made = replace(tracks, xy=path.take(self._row, axis=0), interval=tracks.interval or scene.interval)
         vars(made)["schedule"] = tracks.schedule  # the times are the same
         return made

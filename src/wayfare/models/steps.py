@@ -97,9 +97,10 @@ class Steps:
         """For a model of turns, if few of these steps have one."""
         if (turns := int(np.isfinite(self.turn[rows]).sum())) >= len(rows) / 4:
             return []
+        few = f"only {turns:,}" if turns else "no"
         return [
-            f"The {len(rows):,} moving steps have {f'only {turns:,}' if turns else 'no'} turns between "
-            "them, since a turn needs two such steps in a row. So the data say little of turning."
+            f"The {len(rows):,} moving steps have {few} turns between them, since a turn needs two such "
+            "steps in a row. So the data say little of turning."
         ]
 
     def ending_in(self, state: int) -> Index:

@@ -208,8 +208,8 @@ def _unestimated(fit: Fit) -> Iterator[str]:
 
 def _places(fit: Fit) -> Iterator[str]:
     for name in distinct_surfaces(fit):
-        if role(name) == "motility":
-            low, high = np.quantile(heights(fit, name, visited(fit)).mean(axis=0), [0.05, 0.95])
+        if role(name) == "motility" and np.isfinite(drawn := heights(fit, name, visited(fit))).all():
+            low, high = np.quantile(drawn.mean(axis=0), [0.05, 0.95])
             yield (
                 f"Where animals went, the scale of their steps ({name}) is about {high / low:.1f} times as "
                 "large in the quickest places as in the slowest."

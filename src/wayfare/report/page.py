@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import jinja2
+import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -34,11 +35,15 @@ class Picture(NamedTuple):
         height: float = canvas.HEIGHT,
         **options: object,
     ) -> "Picture":
-        with style.context(["default", _STYLE]), warnings.catch_warnings():
+        """One that the numbers do not allow has no content, and its caption says why. It costs no other."""
+        with style.context(["default", _STYLE]), warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             figure, file = Figure((canvas.WIDTH, height), layout="constrained"), io.BytesIO()
-            plot(*given, **options, ax=figure.add_subplot())
-            figure.savefig(file, format="svg", dpi=170, metadata={"Date": None})
+            try:
+                plot(*given, **options, ax=figure.add_subplot())
+                figure.savefig(file, format="svg", dpi=170, metadata={"Date": None})
+            except (ValueError, ArithmeticError) as error:
+                return cls(f"{caption} This picture could not be drawn. {error}", b"")
         return cls(caption, file.getvalue())
 
     @property

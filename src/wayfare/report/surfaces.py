@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
 from wayfare.arrays import Array
-from wayfare.errors import unknown
+from wayfare.errors import InputError, unknown
 from wayfare.fitting.result import Fit
 from wayfare.report import canvas
 from wayfare.report.names import role
@@ -27,6 +27,8 @@ def surface(fit: Fit, name: str, *, uncertainty: bool = False, ax: Axes | None =
     grid, kind = _grid(scene.floor, _PIXELS), role(name)
     drawn = heights(fit, name, grid.reshape(-1, 2)).reshape(-1, *grid.shape[:2])
     values, inside = drawn.mean(axis=0), shapely.contains_xy(scene.floor, grid[..., 0], grid[..., 1])
+    if not np.isfinite(drawn).all():
+        raise InputError(f"The data leave {name} unbounded in places, so it has no scale of colours.")
     units = {"potential": fit.steps.unit(1, 0.5), "motility": fit.steps.unit(1, -1.5)}
     label, colours, norm = canvas.with_unit(name, units.get(kind, "")), "viridis", Normalize
     if uncertainty and kind == "motility":
@@ -61,6 +63,7 @@ def visited(fit: Fit) -> Array:
     return fit.steps.spots[:: len(fit.steps.spots) // _VISITS + 1]
 
 
+@np.errstate(over="ignore")
 def heights(fit: Fit, name: str, xy: Array) -> Array:
     """Shape (draws, points), for as many draws as a picture needs."""
     scene = fit.steps.scene

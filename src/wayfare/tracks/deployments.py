@@ -74,6 +74,11 @@ def deployed(fixes: Fixes, table: pd.DataFrame, options: Options) -> Fixes:
             raise InputError(f"A deployment of {name} ends before it starts. Mend its dates.")
         if (own := own_rows.get(name)) is not None:
             worn = own[(fixes.time[own] >= start) & (fixes.time[own] <= end)]
+            if (others := animal[worn][~off[worn]]).size and (others != place[wearer or name]).any():
+                other = names[others[others != place[wearer or name]][0]]
+                raise InputError(
+                    f"At some fixes, {name} is worn by both {other} and {wearer}. Mend their dates."
+                )
             off[worn], animal[worn] = False, place[wearer or name]
     notes = []
     if unlisted := sorted(set(ids) - set(listed)):

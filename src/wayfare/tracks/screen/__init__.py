@@ -88,5 +88,5 @@ def _rounding(tracks: "Tracks", path: Path) -> float:
     """How finely the file gave positions, in the tracks' unit."""
     some = tracks.xy[path.rows[:: len(path) // 1000 + 1]]
     if tracks.projection:
-        return max(np.radians(rounding_of(unproject(some, tracks.projection))) * EARTH_RADIUS, 1e-3)
+        return np.radians(rounding_of(unproject(some, tracks.projection))) * EARTH_RADIUS
     return rounding_of(some)

@@ -34,7 +34,7 @@ def elsewhere(path: Path) -> tuple[int, bool]:
     def ends_too_fast(i: int) -> bool:
         count, jump = len(piece(i)), bounds[i + 1] - 1
         short = count <= SHORT_RUN and path.strides[jump] > 2 * FAR * np.sqrt(count) * longest(path.strides)
-        return bool(short or path.impossible[jump])
+        return bool(short or (path.impossible[jump] and count <= len(path) / 10))
 
     first = next(i for i in range(main + 1) if i == main or (is_alive(i) and not ends_too_fast(i)))
     last = next(i for i in reversed(range(len(bounds) - 1)) if is_alive(i))
@@ -44,7 +44,7 @@ def elsewhere(path: Path) -> tuple[int, bool]:
         beyond = FAR * home.radius(0.95) if few else home.radius(1)
         if ends_too_fast(i) or apart > max(limit, beyond):
             sure = bounds[i + 1]
-        elif apart > limit and not few:
+        elif apart > limit and path.outdoors and not few:
             doubtful = bounds[i + 1]
     return int(sure or doubtful), bool(sure)
 

@@ -18,7 +18,9 @@ def filled(animal: Index, time: Array, places: Array, rounding: float, bend: flo
     found = np.zeros(len(time), bool)
     steps = np.diff(places, axis=0)
     lengths = np.where(run_starts(animal)[1:], 0, norm(steps))
-    moves, gaps = lengths > max(3 * rounding, upper(lengths, 0.5) / 100), np.diff(time)
+    usual = upper(lengths, 0.5)
+    rounding = max(rounding, usual / 1000)  # scaling or projecting hides the decimals that were written
+    moves, gaps = lengths > max(3 * rounding, usual / 100), np.diff(time)
     inner = (
         np.flatnonzero(moves[:-1] & moves[1:] & (gaps[:-1] < 3 * gaps[1:]) & (gaps[1:] < 3 * gaps[:-1])) + 1
     )
@@ -65,10 +67,10 @@ def _off_line(time: Array, places: Array, before: Index, fix: Index, after: Inde
 
 
 def rounding_of(values: Array) -> float:
-    """The last decimal place that most of these coordinates were written with; at most 1."""
+    """The last decimal place that most of these coordinates were written with, up to 1; 0 if none shows."""
     for places in range(8):
         scaled = values * 10.0**places
         if (np.abs(scaled - np.rint(scaled)) < max(1e-8 * 10.0**places, 1e-4)).mean() > 0.5:
             return 10.0**-places
     single = np.array_equal(values, values.astype(np.float32))
-    return float(max(np.abs(values).max() * (1e-7 if single else 1e-13), 1e-8))
+    return 1e-7 * float(np.abs(values).max()) if single else 0.0
