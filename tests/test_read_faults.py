@@ -246,6 +246,7 @@ def test_covariates_of_one_animal_are_not_taken_for_ids(seed):
         gait=rng.choice(["walk", "run"], n),
         light=np.where(np.arange(n) % 24 < 12, "day", "night"),
         stage=np.where(np.arange(n) < n / 2, "early", "late"),
+        mV=3600 - np.arange(n) // 7,
         heat=rng.integers(5, 9, n),
     )
     frame.loc[rng.choice(n, 2), "lon"] += 1

@@ -47,7 +47,7 @@ def gis_members(archive: zipfile.ZipFile) -> list[str]:
     return [
         name
         for name in archive.namelist()
-        if name.lower().endswith((*SUFFIXES[:-1], ".json")) and not PurePath(name).name.startswith(".")
+        if name.lower().endswith(SUFFIXES[:-1]) and not PurePath(name).name.startswith(".")
     ]
 
 
@@ -91,14 +91,14 @@ def read_layers(path: PathLike) -> list[Layer]:
 
 def _datasets(path: Path) -> Iterator[tuple[str, bytes]]:
     """The name and bytes of the file, or of each GIS file in a zip archive."""
+    _check_size(path.stat().st_size)
     data = path.read_bytes()
     if not data.startswith(_ZIP):
         sides = {side.suffix.lower(): side.read_bytes() for side in side_files(path)}
         yield path.stem, _dataset(data, sides)
         return
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > _UNPACKED_BYTES:
-            raise InputError(f"it exceeds the limit of {_UNPACKED_BYTES:,} bytes of unpacked size.")
+        _check_size(sum(member.file_size for member in archive.infolist()))
         if not (members := gis_members(archive)):
             raise InputError("the archive holds no shapefile, GeoPackage, GeoJSON or KML.")
         spelled = {name.lower(): name for name in archive.namelist()}
@@ -106,6 +106,11 @@ def _datasets(path: Path) -> Iterator[tuple[str, bytes]]:
             stem = name.lower().removesuffix(".shp")
             sides = {side: archive.read(spelled[stem + side]) for side in _SIDES if stem + side in spelled}
             yield PurePath(name).stem, _dataset(archive.read(name), sides)
+
+
+def _check_size(size: int) -> None:
+    if size > _UNPACKED_BYTES:
+        raise InputError(f"it exceeds the limit of {_UNPACKED_BYTES:,} bytes of unpacked size.")
 
 
 def _dataset(data: bytes, sides: Mapping[str, bytes]) -> bytes:

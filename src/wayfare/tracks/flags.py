@@ -21,7 +21,10 @@ _MARKS = [
     ("(is)?invalid(fix)?|badfix|ignored?|excluded?", True, "marked invalid"),
 ]
 _STATUS = "(gps|gnss)?(fix)?(status|attempt)|(gps)?fix(type|quality)?|typeoffix|nav"
-_FAILED = r"(?i)\b(?:no[ _-]?(?:fix|sats?|satellites|gps|position)|fail(?:ed|ure)?|invalid|time[d ]*out|not enough)\b"
+_FAILED = (
+    r"(?i)\b(?:no[ _-]?(?:fix|sats?|satellites|gps|position)|fail(?:ed|ure)?|invalid|time[d ]*out"
+    r"|not enough)\b"
+)
 _NINES = [-99, -999, -9999, -99999, 9999, 99999]
 
 

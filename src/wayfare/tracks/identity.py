@@ -20,6 +20,7 @@ _NOT_ANIMALS = (
     "study|sensor|group|burst|event|fix|sat|zone|site|habitat|type|status|trial|arena|video|state|session"
     "|recording|behav|class|quality|source|season|year|month|week|day|hour|date|time|period|phase|trip|segment"
     "|bout|part|node|keypoint|station|receiver|sex|species|cover|dop|schedule|mode|comment|placemark"
+    "|batt|volt|altitude|elevation|height|depth|temp|pressure|count"
 )
 _CODE = r"(?i)[a-z]+[-_ #]?\d[\w-]*|\d+[-_]?[a-z][\w-]*|\d{4,}"  # Pike11, 12F or a serial number
 
@@ -174,6 +175,9 @@ def _restarts(fixes: Fixes, stretch: Stretch, column: pd.Series) -> bool:
 
 def _in_turn(fixes: Fixes, column: pd.Series) -> str | None:
     """The column's name if it marks animals whose rows follow one another, with a jump between each two."""
+    some = sample(column)
+    if not _headed_id(column) and len(run_bounds(pd.factorize(some)[0])) - 1 > some.nunique() + 2:
+        return None  # the sample shows that labels come back
     code, values = distinct(column[fixes.kept])
     if as_text(values).count() < 2 or len(values) > len(code) / 2:
         return None
@@ -189,7 +193,7 @@ def _in_turn(fixes: Fixes, column: pd.Series) -> str | None:
     restarts = np.median(gaps[changes] * np.sign(np.median(gaps[~changes]))) < 0
     if coded and (jumps or restarts):
         return name
-    if coded or jumps or restarts:
+    if jumps or restarts or _headed_id(column) or (coded and not some.str.isdigit().all()):
         raise _doubt(name)
     return None
 

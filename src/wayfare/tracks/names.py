@@ -37,7 +37,8 @@ _NAMES = {
         "taglocalidentifier|tagident",
         "tagid",
         "tag",
-        "(?:collar|tag|device|transmitter|logger|platform|ptt)(?:serial)?(?:id|code|name)?(?:no|number)?|ctn",
+        "(?:collar|tag|device|transmitter|logger|ptt)(?:serial)?(?:id|code|name)?(?:no|number)?",
+        "ctn|platformid(?:no)?",
         f"{_CREATURES}|name",
     ],
     "time": [

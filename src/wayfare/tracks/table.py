@@ -13,9 +13,10 @@ from wayfare.errors import InputError
 from wayfare.tracks.names import plain, roles_among
 
 HEAD_ROWS = 200  # how far down a header may be
+_LONGEST_HEADING = 500
 GEOMETRY = {"x": "geometry x", "y": "geometry y"}  # the columns that points become
-_VALUE = re.compile(r"(?i)\s*([-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|nan|na)\s*")
-_DBASE_TYPE = re.compile(r",[CDFLMN](,\d+){0,2}$")  # as in LATITUDE,N,12,7
+_VALUE = re.compile(r"(?i)\s*([-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|nan|n/?a|-?inf)\s*")
+_DBASE_TYPE = re.compile(r"(?i),[CDFLMN](,\d+){0,2}$")  # as in LATITUDE,N,12,7
 Rows = Sequence[Sequence[str]]
 
 
@@ -70,11 +71,11 @@ def find_header(head: Rows, named: Sequence[str]) -> tuple[int, int]:
     wanted = {plain(name) for name in named if not name.isdecimal()}
     best, most = next((i for i, row in enumerate(head) if any(row)), 0), 0
     for i, row in enumerate(head):
-        names = [_DBASE_TYPE.sub("", cell.strip()) for cell in row if wanted or not cell[:1].isdigit()]
+        names = [_DBASE_TYPE.sub("", cell.strip()) for cell in row if len(cell) <= _LONGEST_HEADING]
         cells = {
-            re.sub(r"(?i).+\.([xy])$|^([xy])(?:\d+|#.+| \w+)$", r"\1\2", name)
+            re.sub(r"(?i)^.+\.([xy])$|^([xy])(?:\d+|#.+| \w+)$", r"\1\2", name)
             for name in names
-            if not name[:1].isdigit()
+            if not name.lstrip("-")[:1].isdigit()
         }
         roles = roles_among(cells)
         placed = {"lon", "lat"} <= roles or {"x", "y"} <= roles

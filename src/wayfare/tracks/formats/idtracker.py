@@ -61,26 +61,29 @@ def from_table(table: Table, path: Path | None) -> Table | None:
     ):
         return None
     clock = next(iter(candidates(frame, "time") + candidates(frame, "frame")), None)
-    if not clock and any(not re.fullmatch(r"(x|y|probid|column)\d+", name) for name in column):
+    old = all(f"probid{number}" in column for number in numbers)
+    if not (clock or old) and any(not re.fullmatch(r"(x|y|column)\d+", name) for name in column):
         return None
     labels, fps = _about(_attributes(path), len(numbers))
     scores = _scores(path, (len(frame), len(numbers)))
-    if old := all(f"probid{number}" in column for number in numbers):
+    if old:
         scores = [as_ungrouped(frame[column[f"probid{number}"]]) for number in numbers]
     frames: np.ndarray = np.arange(len(frame))
     if clock and fps:  # rows may have been cut, and the seconds are rounded
         frames = as_ungrouped(frame[clock]) * fps
         fps = fps if not (np.abs(frames - np.rint(frames)) > 0.001 * fps).any() else None
 
-    def animal(i: int) -> pd.DataFrame:
-        cells = {"id": labels[i], "x": frame[column[f"x{numbers[i]}"]], "y": frame[column[f"y{numbers[i]}"]]}
-        cells |= {clock: frame[clock]} if clock else {}
-        return pd.DataFrame(
-            {"frame": np.rint(frames)} | cells | ({} if scores is None else {"confidence": scores[i]})
-        )
+    def stacked() -> pd.DataFrame:
+        """Each animal's rows in turn."""
+        rows = np.tile(np.arange(len(frame)), len(numbers))
+        cells = {"frame": np.rint(frames)[rows], "id": np.repeat(labels, len(frame))}
+        cells |= {axis: pd.concat([frame[column[f"{axis}{i}"]] for i in numbers]).array for axis in "xy"}
+        cells |= {clock: frame[clock].array[rows]} if clock else {}
+        cells |= {} if scores is None else {"confidence": np.concatenate(scores)}
+        return pd.DataFrame(cells, frame.index[rows])
 
     roles = {"id": "id", "time": clock or "frame", "x": "x", "y": "y"}
-    parts = {"centroid": lambda: pd.concat(map(animal, range(len(numbers))))}
+    parts = {"centroid": stacked}
     return video(
         table,
         "idTracker" if old else _NAME,
@@ -101,8 +104,8 @@ def _from_tidy(table: Table, column: dict[str, str], path: Path | None) -> Table
         labels, _ = _about(attributes, max(count, len(attributes.get("identities_labels") or ())))
         named = pd.Series(individual, frame.index).map(dict(enumerate(labels)))
         frame = frame.assign(**{column["individual"]: named})
-    time, count = (as_ungrouped(frame[column[name]].tail(100)) for name in ("time", "frame"))
-    timed = not np.array_equal(time, count)
+    time, number = (as_ungrouped(frame[column[name]].tail(100)) for name in ("time", "frame"))
+    timed = not np.array_equal(time, number)
     roles = {"id": column["individual"], "time": column["time" if timed else "frame"]}
     roles |= {axis: column[axis] for axis in "xy"}
     return video(table, _NAME, {"centroid": lambda: frame}, roles=roles, time_unit="s" if timed else None)

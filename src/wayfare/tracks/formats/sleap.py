@@ -46,13 +46,14 @@ def from_table(table: Table, _: Path | None) -> Table | None:
     if not index:
         return None
 
+    videos = [name for wanted in ("video_path", "video", "video_idx") for name in matching(frame, wanted)]
     tracked = any(len(sample(frame[name])) for name in frame if re.fullmatch(r"(?i)(inst\d+\.)?track", name))
     roles = {"id": "id" if tracked else None, "time": "frame", "x": "x", "y": "y"}
     sleap = partial(video, table, "SLEAP", roles=roles, animal="track_0")
 
     def rows(x: str, y: str, score: str, track: str) -> pd.DataFrame:
         cells = {"id": track, "frame": index[0].lower(), "x": x, "y": y, "confidence": score}
-        cells["video"] = next((name for name in ("video_path", "video", "video_idx") if name in column), "")
+        cells["video"] = videos[0].lower() if videos else ""
         found = pd.DataFrame({role: frame[column[name]] for role, name in cells.items() if name in column})
         return found if tracked else found.drop(columns="id", errors="ignore")
 
