@@ -235,3 +235,8 @@ def test_a_wide_table_keeps_every_column(read_text):
     text = "x,y," + ",".join(f"c{i}" for i in range(3000)) + "".join(f"\n{i},{i}{cells}" for i in range(10))
     columns = read_text(text).columns
     assert (len(columns), [columns[f"c{i}"][9] for i in (2997, 2998, 2999)]) == (3000, [1.5, 7, "oak"])
+
+
+def test_spaces_may_pad_cells_or_stand_for_empty_ones(read_text):
+    for text in ("  x  dop    y\n100    1  2.5\n 90    2   30\n", "x dop y\n100  2.5\n90  30\n"):
+        assert read_text(text).xy.tolist() == [[100, 2.5], [90, 30]]

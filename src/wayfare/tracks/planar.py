@@ -27,8 +27,9 @@ def check_planar(kept: Kept, fixes: Fixes) -> list[str]:
     """Refuse fixes under planar headings that move like degrees, and remark on those that may be."""
     if not _unstated(fixes) or not _in_range(kept.xy[:: len(kept.xy) // 1000 + 1]):
         return []
-    step = 1 if _dated(fixes) else len(kept.xy) // 1000 + 1
-    if not _dated(fixes) and not on_grid(fixes.roles["x"]) and not _far_from_origin(kept.xy[::step]):
+    if not (
+        _dated(fixes) or on_grid(fixes.roles["x"]) or (fixes.clock == "rows" and _far_from_origin(kept.xy))
+    ):
         return []
     present = ~np.isnan(kept.xy[:, 0])
     animal, time, xy = kept.animal[present], kept.time[present], kept.xy[present]

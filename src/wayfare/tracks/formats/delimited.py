@@ -53,7 +53,7 @@ def read(data: bytes, options: Options) -> Table:
 
     start = sum(map(len, lines[:skipped]))
     body = memoryview(data)[start:]
-    if separator == " " and len({len(row) for row in below if row}) == 1:  # aligned by runs of spaces
+    if separator == " " and _aligned(head[skipped:], header):
         body = memoryview(re.sub(rb"(?<![^\r\n ]) +| +(?=[\r\n]|\Z)", b"", body))
     edge = f"(^|[\r\n{separator}])"
     if separator != " " and re.search(f'{edge} +"', "".join(head)):  # Arrow knows a quote only after no space
@@ -129,6 +129,13 @@ def _fit(rows: Rows, above: int, known: int, separator: str) -> tuple[bool, int]
     return False, 0 if separator == " " else len(rows[above])
 
 
+def _aligned(lines: list[str], header: Sequence[str]) -> bool:
+    """Whether spaces pad the cells, and do not stand for empty ones."""
+    widths = {len(line.split()) for line in lines if line.strip()}
+    padded = any(line.rstrip("\r\n") != " ".join(line.split()) for line in lines)
+    return padded and len(widths) == 1 and min(widths) >= sum(map(bool, header))
+
+
 def _kinds(names: list[str], rows: Rows, mark: str, options: Options) -> dict[int, pa.DataType]:
     """The columns whose first cells are in a standard form. A large file is read faster if they skip text."""
     ids, clocks = (
@@ -174,9 +181,7 @@ def _width(frame: pd.DataFrame, header: Sequence[str]) -> tuple[int, Sequence[in
 
     width = max((i + 1 for i, cell in enumerate(header) if cell.strip()), default=0)
     if not width:  # there is no header
-        return next((i for i in range(len(header), 1, -1) if filled(i - 1, i).any()), 1), frame.index[
-            filled(len(header))
-        ]
-    if width < len(header) and filled(width, len(header)).sum() > len(frame) / 2:
+        width = next((i for i in range(len(header), 1, -1) if filled(i - 1, i).any()), 1)
+    elif width < len(header) and filled(width, len(header)).sum() > len(frame) / 2:
         width = len(header)
     return width, frame.index[filled(width)] if width < frame.shape[1] else ()
