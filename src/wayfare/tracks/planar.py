@@ -27,9 +27,9 @@ def check_planar(kept: Kept, fixes: Fixes) -> list[str]:
     """Refuse fixes under planar headings that move like degrees, and remark on those that may be."""
     if not _unstated(fixes) or not _in_range(kept.xy[:: len(kept.xy) // 1000 + 1]):
         return []
-    if not (
-        _dated(fixes) or on_grid(fixes.roles["x"]) or (fixes.clock == "rows" and _far_from_origin(kept.xy))
-    ):
+    # On a numeric clock, short steps far from the origin are as likely those of a laboratory or a simulation.
+    mapped = fixes.clock == "rows" and (on_grid(fixes.roles["x"]) or _far_from_origin(kept.xy))
+    if not (_dated(fixes) or mapped):
         return []
     present = ~np.isnan(kept.xy[:, 0])
     animal, time, xy = kept.animal[present], kept.time[present], kept.xy[present]
