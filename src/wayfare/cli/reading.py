@@ -35,10 +35,11 @@ class Source:
     files: Annotated[
         list[Path],
         typer.Argument(
-            help="Files or folders of fixes: tables, GPX or a video tracker's output.", metavar="FILE..."
+            help="Files or folders of fixes: tables, GIS files, GPX or a video tracker's output.",
+            metavar="FILE...",
         ),
     ]
-    id: Annotated[str | None, _reading("The column of animal IDs.", "--id")] = None
+    id: Annotated[str | None, _reading("The column of animal IDs, by name or number.", "--id")] = None
     time: Annotated[str | None, _reading("The column of times.", "--time")] = None
     x: Annotated[str | None, _reading("The column of x.", "--x")] = None
     y: Annotated[str | None, _reading("The column of y.", "--y")] = None
@@ -59,7 +60,9 @@ class Source:
         None
     )
     encoding: Annotated[str | None, _reading("The text encoding, such as cp1251.")] = None
-    sheet: Annotated[str | None, _reading("The workbook's sheet; by default all that have fixes.")] = None
+    sheet: Annotated[
+        str | None, _reading("The workbook's sheet or GIS layer; by default all that have fixes.")
+    ] = None
     part: Annotated[str | None, _video("The body part to follow; by default one near the middle.")] = None
     min_confidence: Annotated[float | None, _video("Drop positions that the tracker scored lower.")] = None
     fps: Annotated[float | None, _video("Frames per second.")] = None
@@ -174,10 +177,11 @@ def _jumps(facts: dict[str, Any]) -> list[str]:
     unit, per = facts["unit"], facts["time_unit"]
     worst = (
         "  {animal} at {time}: {distance:.6g} {0}, at {speed:.4g} {0}/{1}".format(unit, per, **jump)
+        + (" (suspect)" if jump["suspect"] else " (kept)")
         for jump in facts["worst_jumps"][:5]
     )
     return [
-        f"Unusually long steps that are kept: {facts['jumps']:,}.",
+        f"Jumps: {facts['jumps']:,}. The fastest:",
         *worst,
         "",
     ]

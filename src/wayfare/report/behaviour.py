@@ -76,7 +76,8 @@ def transitions(fit: Fit, against: str, *, stationary: bool = False, ax: Axes | 
         if (name.startswith("stationary[") if stationary else len(set(name.split("->"))) == 2)
     }
     categories = not pd.api.types.is_numeric_dtype(table["value"])
-    key = {}
+    places, key = pd.Index(table["value"].unique()), {}
+    places = places if categories else places.sort_values()
     for i, (name, own) in enumerate(curves.items()):
         colour, dashes = (
             canvas.PALETTE[i % len(canvas.PALETTE)],
@@ -86,18 +87,20 @@ def transitions(fit: Fit, against: str, *, stationary: bool = False, ax: Axes | 
             "c": colour,
             "ls": dashes,
         }
-        if categories or len(own) == 2:
-            x = np.arange(len(own)) + 0.5 * ((i + 0.5) / len(curves) - 0.5)
+        if categories or len(places) <= 2:
+            x = places.get_indexer(own["value"]) + 0.5 * ((i + 0.5) / len(curves) - 0.5)
             ax.vlines(x, own["q2.5"], own["q97.5"], color=colour)
             ax.plot(x, own["q50"], "o", color=colour, ms=4)
-            labels = [canvas.literal(value if categories else f"{value:g}") for value in own["value"]]
-            ax.set_xticks(range(len(own)), labels, rotation=90 * (sum(map(len, labels)) > 45))
-            ax.set_xlim(-0.5, len(own) - 0.5)
+            labels = [canvas.literal(value if categories else f"{value:g}") for value in places]
+            ax.set_xticks(range(len(places)), labels, rotation=90 * (sum(map(len, labels)) > 45))
+            ax.set_xlim(-0.5, len(places) - 0.5)
             ax.set_xlabel(canvas.literal(against))
         else:
             x = _covariate_axis(ax, fit, against, own["value"].to_numpy())
             ax.fill_between(x, own["q2.5"], own["q97.5"], color=colour, alpha=0.2, lw=0)
             ax.plot(x, own["q50"], color=colour, ls=dashes)
+    if ax.get_xscale() == "log":
+        canvas.plain_log(ax.xaxis)
     ax.set(ylim=(0, None), ylabel="long-run share of time" if stationary else "probability per step")
     canvas.legend(ax, key)
     return ax
@@ -107,8 +110,7 @@ def _covariate_axis(ax: Axes, fit: Fit, against: str, values: Array) -> Array:
     if against == "time":
         return canvas.time_axis(ax, fit.used, values)
     if (kind := against.partition(":")[0]) == "dwell":
-        ax.set(xscale="log", xlim=(values[0], values[-1]))
-        canvas.plain_log(ax.xaxis)
+        ax.set(xscale="log", xmargin=0)
     units = {"dwell": "steps", "neighbours": "animals", "pace": "log of recent steps over the usual"}
     ax.set_xlabel(canvas.with_unit(against, fit.used.unit if "distance" in kind else units.get(kind, "")))
     return values

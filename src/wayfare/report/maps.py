@@ -71,7 +71,7 @@ def suspects(source: Tracks | Fit, *, ax: Axes | None = None) -> Axes:
         {"kept": {"color": canvas.PALE, "marker": ".", "ls": ""}},
     )
     layers = [(~reasons.isin(REASONS) & data.inside, key["kept"])]
-    for reason, colour, marker in zip(REASONS, canvas.PALETTE, "sx^vo+", strict=False):
+    for reason, colour, marker in zip(REASONS, canvas.PALETTE, "sx^vo+d", strict=False):
         if (rows := reasons == reason).any():
             key[reason] = {"color": colour, "marker": marker, "ls": "", "mfc": "none"}
             layers.append((rows, key[reason]))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from wayfare.tracks.cells import as_ids, as_text
 from wayfare.tracks.dates import DAY, read_moments
 from wayfare.tracks.describe import named_few
 from wayfare.tracks.fixes import Fixes
+from wayfare.tracks.formats import open_file
 from wayfare.tracks.names import bare, candidates
 from wayfare.tracks.numbers import as_ungrouped
 from wayfare.tracks.options import Options
@@ -29,10 +31,13 @@ _HEADINGS = {
 
 
 def read_deployments(source: Any, encoding: str | None) -> pd.DataFrame:
-    """From a data frame, or a file of text."""
+    """From a data frame, a text table or a workbook's first sheet."""
     if isinstance(source, pd.DataFrame):
         return source.rename(columns=str)
-    return pd.read_csv(source, sep=None, engine="python", dtype="str", keep_default_na=False)
+    tables = open_file(Path(source), Options(encoding=encoding, placed=False))
+    if not tables or len(tables[0].overlong):
+        raise InputError(f"{source} is empty, or has a line with more cells than its header. Mend it.")
+    return tables[0].frame
 
 
 def between(fixes: Fixes, start: Any, end: Any, options: Options) -> Fixes:
@@ -43,7 +48,7 @@ def between(fixes: Fixes, start: Any, end: Any, options: Options) -> Fixes:
     )
     if first > last:
         raise InputError(f"--from {start} is after --to {end}.")
-    return _without(fixes, "outside the dates", (fixes.time < first) | (fixes.time > last))
+    return fixes.without("outside the dates", (fixes.time < first) | (fixes.time > last))
 
 
 def deployed(fixes: Fixes, table: pd.DataFrame, options: Options) -> Fixes:
@@ -85,9 +90,7 @@ def deployed(fixes: Fixes, table: pd.DataFrame, options: Options) -> Fixes:
         notes.append(f"No deployment is listed for {named_few(unlisted)}, so all their fixes are kept.")
     if strangers := sorted(set(listed) - {*ids, ""}):
         notes.append(f"Deployments are listed for {named_few(strangers)}, which have no fixes.")
-    return _without(
-        replace(fixes, ids=names, animal=animal, notes=[*fixes.notes, *notes]), "not deployed", off
-    )
+    return replace(fixes, ids=names, animal=animal, notes=[*fixes.notes, *notes]).without("not deployed", off)
 
 
 def _bounds(table: pd.DataFrame, fixes: Fixes, options: Options) -> tuple[Array, Array]:
@@ -140,9 +143,3 @@ def _instants(cells: pd.Series, fixes: Fixes, options: Options, ends: Mask | boo
         wanted = "a date such as 2021-05-14 or 2021-05-14 18:30" if dated else "a number on the fixes' clock"
         raise InputError(f"Cannot read {text[unread].iloc[0]!r} in {cells.name} as a time. Give {wanted}.")
     return np.where(given, read, values)
-
-
-def _without(fixes: Fixes, reason: str, rows: Mask) -> Fixes:
-    dropped = fixes.dropped.copy()
-    dropped[reason] += int((rows & fixes.kept).sum())
-    return replace(fixes, kept=fixes.kept & ~rows, dropped=dropped)

@@ -11,7 +11,7 @@ from wayfare.tracks.cells import MISSING
 from wayfare.tracks.dates import DAY
 from wayfare.tracks.names import plain
 from wayfare.tracks.projection import DEGREES, unproject
-from wayfare.tracks.screen import REASONS
+from wayfare.tracks.screen import MISPLACED, REASONS
 from wayfare.tracks.tracks import Tracks
 from wayfare.tracks.units import written
 
@@ -25,8 +25,7 @@ def inspect(tracks: Tracks) -> dict[str, Any]:
         gap = np.maximum(1, gap / DAY)
     gap[run_starts(tracks.animal)] = np.nan
     speed = tracks.distance / gap
-    jumps = tracks.screen.jumps[tracks.distance[tracks.screen.jumps] > 0]
-    jumps = jumps[np.argsort(-speed[jumps], kind="stable")]
+    jumps, doubtful = _jumps(tracks, speed), set(tracks.screen.jumps)
     return {
         "animals": list(tracks.ids),
         "fixes": len(tracks),
@@ -56,6 +55,7 @@ def inspect(tracks: Tracks) -> dict[str, Any]:
                 "time": _moment(tracks, tracks.time[i]),
                 "distance": float(tracks.distance[i]),
                 "speed": float(speed[i]),
+                "suspect": i not in doubtful,
             }
             for i in jumps[:10]
         ],
@@ -93,6 +93,15 @@ def _per_animal(tracks: Tracks, gap: Array) -> dict[str, dict[str, Any]]:
         tracks.ids[i]: dict(zip(columns, row, strict=True))
         for i, *row in zip(animal[starts], *columns.values(), strict=True)
     }
+
+
+def _jumps(tracks: Tracks, speed: Array) -> Index:
+    """The fixes that end a jump, fastest first: to or from a misplaced fix, or kept in doubt."""
+    misplaced = tracks.screen.suspect.isin(MISPLACED)
+    ends = misplaced != np.roll(misplaced, 1)
+    ends[tracks.screen.jumps] = True
+    rows = np.flatnonzero(ends & (speed > 0))
+    return rows[np.argsort(-speed[rows], kind="stable")]
 
 
 def _moment(tracks: Tracks, time: float) -> str | float:

@@ -49,6 +49,12 @@ class Fixes:
     dropped: Counter[str]
     notes: list[str]
 
+    def without(self, reason: str, rows: Mask) -> "Fixes":
+        """With these rows dropped too, and counted."""
+        dropped = self.dropped.copy()
+        dropped[reason] += int((rows & self.kept).sum())
+        return replace(self, kept=self.kept & ~rows, dropped=dropped)
+
 
 def read_fixes(table: Table, options: Options) -> Fixes:
     limits.check_shape(*table.frame.shape)
@@ -192,7 +198,7 @@ def _drop_out_of_range(rows: Rows, degrees: Array, axes: list[str]) -> None:
 
 
 def _argos_classes(rows: Rows, table: Table, roles: dict[str, str]) -> dict[str, pd.Categorical]:
-    """Fixes of class Z are invalid. SMRU's diag table is read whole, with the class of each."""
+    """Fixes of class Z are invalid. SMRU's diag table is read whole, and the screen leaves them out."""
     classes = argos.location_classes(table.frame)
     for column in classes.values() if table.format != "SMRU" else ():
         rows.drop("Argos class Z", np.asarray(column == argos.INVALID))

@@ -1,7 +1,7 @@
 """Which grid planar coordinates are on, where a column gives each row's UTM zone or EPSG code."""
 
 import re
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,15 @@ from wayfare.arrays import Array, Index, Mask
 from wayfare.errors import InputError
 from wayfare.tracks.cells import as_text, distinct
 from wayfare.tracks.names import on_grid, plain
-from wayfare.tracks.projection import geodesics
+from wayfare.tracks.projection import DEGREES, geodesics, transformer
+
+if TYPE_CHECKING:
+    import pyproj
 
 _ZONE = r"(?i)^(?:UTM)? ?(?:zone)? ?(?P<sign>-?)(?P<number>\d\d?)(?:\.0)? ?(?P<letter>[C-X]?|north|south)$"
 _ZONE_HEADING = "utmzone(no|number)?$|^(grid)?zone(no|number)?$"
 _SIDE_HEADING = "(utm)?(hemisphere|hemi|zoneletter|zoneband)|(utm|lat|latitude)band"
+_TRUE_TO = 0.002  # of a length
 _NORTH, _SOUTH = 32600, 32700  # plus the zone, the EPSG code on WGS 84
 _BAND_S = 3_530_000, 4_440_000  # the northings from 32°N to 40°N, where an S need not mean south
 
@@ -27,9 +31,18 @@ class Grid(NamedTuple):
 
 def to_degrees(xy: Array, crs: Any) -> Array:
     """Longitude and latitude on WGS 84."""
+    return np.column_stack(transformer(crs, DEGREES).transform(*xy.T))
+
+
+def is_true_grid(system: "pyproj.CRS", xy: Array) -> bool:
+    """Whether its unit is a metre on the ground at these points, but for a few strays."""
     import pyproj
 
-    return np.column_stack(pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True).transform(*xy.T))
+    if not (len(xy) and system.is_projected and system.axis_info[0].unit_name == "metre"):
+        return False
+    factors = pyproj.Proj(system).get_factors(*to_degrees(xy[:: len(xy) // 1000 + 1], system).T)
+    errors = np.abs(np.subtract([factors.meridional_scale, factors.parallel_scale], 1)).max(axis=0)
+    return bool((errors <= _TRUE_TO).mean() >= 0.5)
 
 
 def find_grid(frame: pd.DataFrame, x: str, xy: Array, kept: Mask, animal: Index) -> Grid:

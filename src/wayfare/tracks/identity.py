@@ -13,14 +13,13 @@ from wayfare.tracks.argos import location_classes
 from wayfare.tracks.cells import as_text, distinct, sample
 from wayfare.tracks.fixes import Fixes
 from wayfare.tracks.names import candidates, plain, roles_among, words
+from wayfare.tracks.projection import in_space
 from wayfare.tracks.tracks import APART
 
 _ROWS, _COLUMNS = 5000, 50  # how many fixes, and columns under unknown headings, are looked at
 _NOT_ANIMALS = (
     "study|sensor|group|burst|event|fix|sat|zone|site|habitat|type|status|trial|arena|video|state|session"
-    "|recording|behav|class|quality|source|season|year|month|week|day|hour|date|time|period|phase|trip|segment"
-    "|bout|part|node|keypoint|station|receiver|sex|species|cover|dop|schedule|mode|comment|placemark"
-    "|batt|volt|altitude|elevation|height|depth|temp|pressure|count"
+    "|recording|behav|class|quality|source|season|year|month|week|day|hour|date|time|period|phase|trip|segment|bout|part|node|keypoint|station|receiver|sex|species|cover|dop|schedule|mode|comment|placemark|batt|volt|altitude|elevation|height|depth|temp|pressure|count"
 )
 _CODE = r"(?i)[a-z]+[-_ #]?\d[\w-]*|\d+[-_]?[a-z][\w-]*|\d{4,}"  # Pike11, 12F or a serial number
 
@@ -46,10 +45,7 @@ class Stretch:
         rows = np.flatnonzero(kept)
         rows = rows[np.isfinite(fixes.xy[rows, 0])]
         rows = rows[np.argsort(time[rows], kind="stable")]
-        xy = fixes.xy[rows]
-        if fixes.degrees:  # on the unit sphere
-            lon, lat = np.radians(xy).T
-            xy = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+        xy = in_space(fixes.xy[rows]) if fixes.degrees else fixes.xy[rows]
         return cls(rows, time[rows], xy, fixes.clock in ("timestamps", "numbers"))
 
     def labels(self, *columns: pd.Series) -> Index:

@@ -25,6 +25,7 @@ class Options:
     part: str | None = None
     min_confidence: float | None = None
     fps: float | None = None
+    placed: bool = True  # whether the table has coordinates, as one of deployments has not
 
     def __post_init__(self) -> None:
         if bool(self.x) != bool(self.y):

@@ -1,6 +1,7 @@
 """From longitude and latitude to metres, and back."""
 
-from typing import TYPE_CHECKING
+import re
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -93,14 +94,14 @@ def known_crs(crs: str | int, what: str) -> "pyproj.CRS":
     return system
 
 
-def transformer(source: str, target: str) -> "pyproj.Transformer":
+def transformer(source: Any, target: str) -> "pyproj.Transformer":
     """Between two CRSs, with x or longitude first."""
     import pyproj
 
-    if target == DEGREES and source.startswith("+proj=") and "+datum=WGS84" in source:
+    if target == DEGREES and re.fullmatch(r"\+proj=(aeqd|laea) .*\+datum=WGS84 \+units=m", str(source)):
         return pyproj.Transformer.from_pipeline(
             f"+proj=pipeline +step +inv {source}"
-        )  # no slow look-up of a datum
+        )  # one of ours, for which no datum need be looked up, which is slow
     try:
         return pyproj.Transformer.from_crs(source, target, always_xy=True)
     except pyproj.exceptions.ProjError as error:

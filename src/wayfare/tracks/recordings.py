@@ -46,16 +46,12 @@ def separated(fixes: Fixes) -> Fixes:
     animal = place[pair]
     if fixes.clock in ("numbers", "rows"):
         frame = frame.assign(**{APART: pd.Categorical.from_codes(recording, recordings)})
-    dropped = fixes.dropped.copy()
-    dropped["blank ID"] += int((fixes.kept & ~named).sum())
     return replace(
-        fixes,
+        fixes.without("blank ID", ~named),
         table=replace(fixes.table, frame=frame),
         ids=ids,
         animal=animal,
         time=row_numbers(animal) if fixes.clock == "rows" else fixes.time,
-        kept=fixes.kept & named,
-        dropped=dropped,
         notes=[*fixes.notes, SHARED_IDS],
     )
 

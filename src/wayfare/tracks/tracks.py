@@ -225,7 +225,7 @@ class Tracks:
             "unit": self.unit,
             "time_unit": self.time_unit,
             "projection": self.projection,
-            "crs": self.grid,
+            "crs": self.crs,
         }
         data = xarray.Dataset(
             {name: ("fix", column.to_numpy()) for name, column in frame.items()},

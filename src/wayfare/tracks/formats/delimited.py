@@ -44,7 +44,7 @@ def read(data: bytes, options: Options) -> Table:
         raise NoFixes("The file is empty.")
     known, separator, rows, above, skipped = _layout(head, options)
     header, below = rows[above], rows[above + 1 :]
-    if known < 3:
+    if known < 3 and options.placed:
         unknown = unknown_header(rows)
         if not unknown or (any(unknown[0]) and not options.numbered):  # the rows need not be a table at all
             return Table(pd.DataFrame(columns=headings(header), dtype="str"))
@@ -108,7 +108,7 @@ def _layout(head: list[str], options: Options) -> tuple[int, str, Rows, int, int
             above, known = find_header(rows, options.named)
             layouts.append(
                 (
-                    known if known >= 3 else 0,
+                    known if known >= 3 or not options.placed else 0,
                     _fit(rows, above, known, separator),
                     (separator, rows, above, ends[above]),
                 )

@@ -11,10 +11,10 @@ from wayfare.arrays import Mask
 from wayfare.errors import InputError
 from wayfare.tracks.formats import deeplabcut
 from wayfare.tracks.formats.poses import from_arrays
-from wayfare.tracks.grids import to_degrees
+from wayfare.tracks.grids import is_true_grid, to_degrees
 from wayfare.tracks.names import roles_among, unit_in
 from wayfare.tracks.table import GEOMETRY, Table
-from wayfare.tracks.tracks import UNSTATED_LENGTH, UNSTATED_TIME
+from wayfare.tracks.units import UNSTATED_LENGTH, UNSTATED_TIME
 
 
 def from_memory(source: Any) -> Table:
@@ -66,9 +66,8 @@ def from_points(frame: pd.DataFrame, points: np.ndarray, crs: Any) -> Table:
     degrees = None
     crs = None if crs is None else pyproj.CRS.from_user_input(crs)
     if crs is not None and (crs.is_projected or crs.is_geographic) and there.any():
-        lon, lat = to_degrees(xy, crs).T
-        degrees = not (crs.is_projected and crs.axis_info[0].unit_name == "metre" and _true(crs, lon, lat))
-        x, y = (lon, lat) if degrees else (x, y)
+        degrees = not is_true_grid(crs, xy[there])
+        x, y = to_degrees(xy, crs).T if degrees else (x, y)
     return Table(
         frame.assign(**{GEOMETRY["x"]: x, GEOMETRY["y"]: y}),
         roles=GEOMETRY,
@@ -81,16 +80,6 @@ def from_points(frame: pd.DataFrame, points: np.ndarray, crs: Any) -> Table:
 def is_point(shapes: np.ndarray) -> Mask:
     """A multipoint of one point counts."""
     return shapely.get_num_coordinates(shapes) == 1
-
-
-def _true(crs: Any, lon: np.ndarray, lat: np.ndarray) -> bool:
-    import pyproj
-
-    some = np.flatnonzero(np.isfinite(lon))[:: len(lon) // 1000 + 1]
-    if not len(some):
-        return False
-    factors = pyproj.Proj(crs).get_factors(lon[some], lat[some])
-    return bool(np.allclose([factors.meridional_scale, factors.parallel_scale], 1, rtol=0, atol=0.002))
 
 
 def _from_xarray(data: Any) -> Table:

@@ -37,7 +37,10 @@ def _table(sheet: Any, options: Options) -> Table:
     limits.check(sheet.height * sheet.width, limits.SHEET_CELLS, "cells in a sheet")
     rows = [[_text(cell) for cell in row] for row in sheet.to_python()]
     above, known = find_header(rows[:HEAD_ROWS], options.named)
-    header, start = (known < 3 and unknown_header(rows[:HEAD_ROWS])) or (rows[above], above + 1)
+    header, start = (known < 3 and options.placed and unknown_header(rows[:HEAD_ROWS])) or (
+        rows[above],
+        above + 1,
+    )
     frame = pd.DataFrame(rows[start:], columns=headings(header), dtype="str")
     frame.index += sheet.start[0] + start + 1
     return Table(

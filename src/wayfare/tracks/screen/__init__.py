@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from wayfare.arrays import Array, Index, run_bounds
+from wayfare.arrays import Array, Index, Mask, run_bounds
+from wayfare.tracks import argos
 from wayfare.tracks.projection import EARTH_RADIUS, in_space, unproject
 from wayfare.tracks.screen.ends import elsewhere, stillness
 from wayfare.tracks.screen.filled import filled, rounding_of
@@ -19,8 +20,17 @@ from wayfare.tracks.units import UNSTATED_LENGTH, metres_in, seconds_in
 if TYPE_CHECKING:
     from wayfare.tracks.tracks import Tracks
 
-REASONS = "placeholder", "wild fix", "before release", "after recovery", "stopped tag", "filled in"
-_PLACEHOLDER, _WILD, _BEFORE, _AFTER, _STOPPED, _FILLED = range(len(REASONS))
+REASONS = (
+    "placeholder",
+    "wild fix",
+    "before release",
+    "after recovery",
+    "stopped tag",
+    "filled in",
+    "Argos class Z",
+)
+_PLACEHOLDER, _WILD, _BEFORE, _AFTER, _STOPPED, _FILLED, _INVALID = range(len(REASONS))
+MISPLACED = REASONS[:_STOPPED]  # those that the track jumps to
 _JUMP, _STILL = -2, -3  # doubtful, and kept
 _FEWEST_FIXES = 6
 
@@ -38,7 +48,8 @@ class Screen:
 def screen(tracks: "Tracks") -> Screen:
     """Judge each animal's fixes by its own movement."""
     code = np.full(len(tracks), -1, np.int8)
-    whole = _whole(tracks)
+    code[_invalid(tracks)] = _INVALID
+    whole = _whole(tracks, tracks.inside & (code < 0))
     bounds = run_bounds(tracks.animal[whole.rows])
     for start, end in pairwise(bounds):
         for reason, rows in _judge(whole[start:end], on_grid=not tracks.projection):
@@ -52,14 +63,24 @@ def screen(tracks: "Tracks") -> Screen:
     return Screen(suspect, np.flatnonzero(code == _JUMP), np.flatnonzero(code == _STILL))
 
 
-def _whole(tracks: "Tracks") -> Path:
-    """Every fix that has a place. Dated fixes on a grid that names no unit are taken to be in metres."""
+def _invalid(tracks: "Tracks") -> Mask:
+    lettered = {
+        name: column
+        for name, column in tracks.columns.items()
+        if isinstance(column, pd.Categorical) and argos.INVALID in column.categories
+    }
+    classes = argos.location_classes(pd.DataFrame(lettered)).values()
+    return np.any([np.zeros(len(tracks), bool), *(own == argos.INVALID for own in classes)], axis=0)
+
+
+def _whole(tracks: "Tracks", kept: Mask) -> Path:
+    """Dated fixes on a grid that names no unit are taken to be in metres."""
     dated = tracks.clock in ("timestamps", "dates")
     metres = 1.0 if dated and tracks.unit == UNSTATED_LENGTH else metres_in(tracks.unit)
     places: Array = in_space(tracks.degrees) if tracks.is_wide and tracks.degrees is not None else tracks.xy
     seconds = 1.0 if dated else seconds_in(tracks.time_unit)
     whole = Path(np.arange(len(tracks)), tracks.continuous_time, places, metres, seconds)
-    return whole if tracks.inside.all() else whole[tracks.inside]
+    return whole if kept.all() else whole[kept]
 
 
 def _judge(path: Path, on_grid: bool) -> Iterator[tuple[int, Index]]:
