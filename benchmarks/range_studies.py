@@ -6,6 +6,7 @@ python -m benchmarks.range_studies [--tracks N] [STUDY ...]
 import argparse
 import json
 import os
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -86,30 +87,83 @@ def wanderers(time, rng, count):
     yield "resident, 20 crossings", home(20)
 
 
-def residency(rng, options):
-    for fixes in (30, 500):
+def migrants(time, rng, count):
+    """Animals with several ranges, and then residents that might pass for them."""
+
+    def home(crossings=100, velocity_share=0):
+        return reference.simulate(time, 1 / crossings, velocity_share / crossings, rng, count)
+
+    def touring(stays, journey=0.0):
+        return home() + reference.itinerary(time, stays, journey)
+
+    def back(distance, away=0.4):
+        return [(0, 0, (1 - away) / 2), (distance, 0, away), (0, 0, (1 - away) / 2)]
+
+    def shuttling(distance, stays):
+        return [(distance * (k % 2), 0, 1) for k in range(stays)]
+
+    for distance in (6, 10, 40):
+        yield f"there and back, {distance} sd", touring(back(distance))
+    yield "40 sd, 20% of the time on the way", touring(back(40), 0.1)
+    yield "40 sd, away 15% of the time", touring(back(40, 0.15), 0.01)
+    yield "40 sd, five years", touring(shuttling(40, 11), 0.01)
+    yield "three ranges in a ring", touring([(0, 0, 1), (40, 0, 2), (20, 30, 2), (0, 0, 1)], 0.02)
+    yield "three ranges in a line", touring([(20 * k, 0, 1) for k in (0, 1, 2, 1, 0)], 0.02)
+    for crossings in (5, 20, 200):
+        yield f"resident, OU, {crossings} crossings", home(crossings)
+        yield f"resident, OUF, {crossings} crossings", home(crossings, 0.2)
+    yield "resident, 15 sd away for 5% of the time", touring(back(15, 0.05), 0.01)
+    denned = home()
+    denned[:, abs(time - 0.5) < 0.2] = [2, 0] + 0.02 * denned[:, abs(time - 0.5) < 0.2]
+    yield "resident, in a den for 40% of the time", denned
+    yield "resident, 40 stays in patches 10 sd apart", touring(shuttling(10, 40))
+
+
+def verdicts(truths, schedules, rng, options):
+    for fixes in schedules:
         time = schedule(rng, fixes)
-        for name, xy in wanderers(time, rng, options.tracks):
+        for name, xy in truths(time, rng, options.tracks):
             table = estimate(time, xy, options).summary()
-            verdicts = {f"{v} %": 100 * (table["resident"] == v).mean() for v in ("yes", "unclear", "no")}
-            yield {"fixes": fixes, "truth": name, **verdicts, "area %": 100 * table["area"].notna().mean()}
+            shares = {v: table["resident"] == v for v in ("yes", "unclear", "no")}
+            shares |= {"seasonal": table["reason"].str.contains("seasonal"), "area": table["area"].notna()}
+            yield {"fixes": fixes, "truth": name} | {f"{key} %": 100 * v.mean() for key, v in shares.items()}
+
+
+def residency(rng, options):
+    return verdicts(wanderers, (30, 500), rng, options)
+
+
+def seasons(rng, options):
+    return verdicts(migrants, (60, 500), rng, options)
+
+
+def populations(rng):
+    """Ways to draw true areas whose mean is 1."""
+    yield "log-normal, sd 0.5", lambda n: rng.lognormal(-(0.5**2) / 2, 0.5, n)
+    yield "log-normal, sd 1", lambda n: rng.lognormal(-1 / 2, 1, n)
+    yield "exponential", lambda n: rng.exponential(size=n)
+    yield "a tenth are tiny", lambda n: np.where(rng.random(n) < 0.1, 1e-6, rng.gamma(4, 1 / 3.6, n))
 
 
 def population(rng, options):
-    """Log-normal areas with a mean of 1, each measured as if from 15 independent fixes."""
-    for animals in (3, 6, 20):
-        found = []
-        for _ in range(options.tracks):
-            seen = rng.lognormal(-(0.5**2) / 2, 0.5, animals) * rng.gamma(15, size=animals)
-            found.append(
-                Estimate.of(mean_area(list(seen[:, None] / rng.gamma(15, size=(animals, 4000))), rng))
-            )
-        low, middle, high = np.transpose(found)
-        yield {
-            "animals": animals,
-            "covered %": 100 * ((low < 1) & (high > 1)).mean(),
-            "median": np.median(middle),
-        }
+    """Each area is measured as if from 15 independent fixes. A contrast is between two like populations."""
+
+    def mean(areas):
+        seen = areas * rng.gamma(15, size=len(areas))
+        return mean_area(list(seen[:, None] / rng.gamma(15, size=(len(areas), 800))), rng)
+
+    for name, areas in populations(rng):
+        for animals in (2, 6, 20):
+            means = [mean(areas(animals)) for _ in range(options.tracks)]
+            low, middle, high = np.transpose([Estimate.of(draws) for draws in means])
+            ratios = [Estimate.of(first / second) for first, second in pairwise(means)]
+            yield {
+                "truth": name,
+                "animals": animals,
+                "covered %": 100 * ((low < 1) & (high > 1)).mean(),
+                "median": np.median(middle),
+                "contrast covered %": 100 * np.mean([ratio.low < 1 < ratio.high for ratio in ratios]),
+            }
 
 
 def buffalo(rng, options):
@@ -131,7 +185,7 @@ def gazelles(rng, options):
         yield {"resident": verdict, "area": area, "animals": len(rows), "IDs": " ".join(rows.index)}
 
 
-STUDIES = {study.__name__: study for study in (coverage, residency, population, buffalo, gazelles)}
+STUDIES = {study.__name__: study for study in (coverage, residency, seasons, population, buffalo, gazelles)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -57,6 +57,14 @@ def simulate(time, tau_position, tau_velocity, rng, count=1):
     return vectors * np.sqrt(heights.clip(0)) @ rng.standard_normal((count, len(time), 2))
 
 
+def itinerary(time, stays, journey=0.0):
+    """The centre of a range at times from 0 to 1. A stay is (x, y, length); each journey takes that share."""
+    *place, length = np.transpose(stays)
+    ends = (length / length.sum()).cumsum()[:-1]
+    knots = np.add.outer(ends, np.array([-1, 1]) * max(journey, 1e-9) / 2).ravel()
+    return np.column_stack([np.interp(time, knots, axis.repeat(2)[1:-1]) for axis in place])
+
+
 def as_tracks(time, xy, **columns):
     """Tracks (count, n, 2) on one schedule. The columns have a value for every row."""
     count, n, _ = xy.shape

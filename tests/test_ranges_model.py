@@ -161,12 +161,18 @@ def test_the_population_mean_equals_quadrature():
     rng = np.random.default_rng(6)
     seen, sd = np.array([0.1, 0.9, -0.6, 0.4, 1.5]), np.array([0.1, 0.3, 0.2, 0.6, 0.05])
     areas = np.exp(seen[:, None] + sd[:, None] * stats.norm.ppf((np.arange(4000) + 0.5) / 4000))
-    location, spread = np.meshgrid(np.linspace(-6, 7, 600), np.linspace(0.005, 5, 500))
-    each = stats.norm.pdf(seen, location[..., None], np.hypot(sd, spread[..., None]))
-    mass = each.prod(axis=-1) * stats.halfnorm.pdf(spread)
+    log_mean, spread = np.meshgrid(np.linspace(-4, 8, 400), np.linspace(0.05, 4, 80))
+    own = np.exp(seen[:, None] + sd[:, None] * stats.norm.ppf((np.arange(40) + 0.5) / 40))
+    mean, between = np.exp(log_mean)[..., None, None], spread[..., None, None] ** 2
+    families = (
+        stats.lognorm(between**0.5, scale=mean * np.exp(-between / 2)),
+        stats.gamma(1 / between, scale=mean * between),
+    )
+    each = [(own * family.pdf(own)).mean(axis=-1).prod(axis=-1) for family in families]
+    mass = sum(each) * stats.halfnorm.pdf(spread)
     levels = np.array([0.025, 0.5, 0.975])
     found = np.quantile(mean_area(list(areas), rng), levels)
-    below = np.array([mass[np.exp(location + spread**2 / 2) < value].sum() / mass.sum() for value in found])
+    below = np.interp(np.log(found), log_mean[0], (mass.sum(0).cumsum() - mass.sum(0) / 2) / mass.sum())
     assert (np.abs(below - levels) < Z * np.sqrt(2 * levels * (1 - levels) / 4000)).all()
 
 

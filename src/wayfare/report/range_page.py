@@ -1,5 +1,6 @@
 """What the report of home ranges finds and shows."""
 
+import math
 from collections.abc import Iterator
 
 from wayfare.analysis.ranges import Ranges
@@ -8,7 +9,7 @@ from wayfare.report.estimates import ranked_height
 from wayfare.report.methods import extent, range_methods
 from wayfare.report.page import Page, Picture, Section
 from wayfare.report.range_tables import of_animals, together, warning
-from wayfare.report.words import Table, counted, interval, listed, tallied
+from wayfare.report.words import Table, counted, duration, interval, listed, tallied
 
 _PICTURED = 12
 
@@ -90,4 +91,13 @@ def _findings(found: Ranges) -> Iterator[str]:
     pairs = found.overlap[found.overlap[["first", "second"]].isin(list(ranged.index)).all(axis=1)]
     for row in pairs.nlargest(1, "akde").itertuples():
         most = f"{row.first} and {row.second} overlap the most: {row.akde:.2f} on a scale from 0 to 1."
-        yield most if row.akde >= 0.005 else "No two ranges overlap."
+        when = _simultaneity(row.tracked_together, found.time_unit)
+        yield f"{most} {when}" if row.akde >= 0.005 else "No two ranges overlap."
+
+
+def _simultaneity(together: float, unit: str) -> str:
+    if math.isnan(together):
+        return "The clock cannot tell whether they were tracked at the same time."
+    if together:
+        return f"They were tracked at the same time for {duration(together, unit)}."
+    return "They were never tracked at the same time, so they may not have shared that land."

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from wayfare.analysis.ranges import Ranges
-from wayfare.report.words import Table, figure, interval, time_scale
+from wayfare.report.words import Table, duration, figure, interval, time_scale
 
 _MOST_PAIRS = 20
 
@@ -16,6 +16,12 @@ def _cell(row: Any, key: str, scale: float = 1) -> str:
 def _duration(row: Any, key: str, unit: str) -> str:
     name, size = time_scale(row[key], unit)
     return _cell(row, key, size) + f" {name}" * (not math.isnan(row[key]))
+
+
+def _tracked_together(length: float, unit: str) -> str:
+    if math.isnan(length):
+        return "unknown"
+    return duration(length, unit) if length else "never"
 
 
 def of_animals(ranges: Ranges) -> list[Table]:
@@ -67,7 +73,13 @@ def together(ranges: Ranges) -> list[Table]:
         for row in ranges.contrasts.itertuples()
     ]
     alike = [
-        [row.first, row.second, f"{row.akde:.2f}", f"{row.estimate:.2f} ({row.low:.2f} to {row.high:.2f})"]
+        [
+            row.first,
+            row.second,
+            f"{row.akde:.2f}",
+            f"{row.estimate:.2f} ({row.low:.2f} to {row.high:.2f})",
+            _tracked_together(row.tracked_together, ranges.time_unit),
+        ]
         for row in overlap.head(_MOST_PAIRS).itertuples()
     ]
     rest = f": the top {_MOST_PAIRS} of {len(overlap):,} pairs; --json has all" * (len(overlap) > _MOST_PAIRS)
@@ -76,7 +88,12 @@ def together(ranges: Ranges) -> list[Table]:
             f"Population mean of 95% AKDE, in {ranges.area_unit}", ["group", "animals", "mean"], means, {0}
         ),
         Table("Ratios of mean areas", ["groups", "ratio", "P(above 1)"], ratios, {0}),
-        Table(f"Overlap, from 0 to 1{rest}", ["animal", "with", "AKDE", "Gaussian"], alike, {0, 1}),
+        Table(
+            f"Overlap, from 0 to 1{rest}",
+            ["animal", "with", "AKDE", "Gaussian", "tracked together"],
+            alike,
+            {0, 1},
+        ),
     ]
 
 

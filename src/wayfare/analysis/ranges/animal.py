@@ -64,6 +64,7 @@ class Job:
     force: bool
     keep_spikes: bool
     seed: np.random.SeedSequence
+    time_unit: str = ""
 
     def run(self) -> AnimalRange:
         count = len(self.fixes)
@@ -79,7 +80,7 @@ class Job:
         rng = np.random.default_rng(self.seed)
         posterior = RangePosterior.of(candidates(fixes), rng)
         # The verdict comes from the data's own choice, since an imposed model can make anything resident.
-        residency = judge(fixes, posterior.draws, rng)
+        residency = judge(fixes, posterior.draws, self.time_unit, rng)
         if self.time_scales is not None or self.isotropic is not None:
             posterior = RangePosterior.of(candidates(fixes, self.time_scales, self.isotropic), rng)
         pairs = Pairs.of(fixes.time)

@@ -137,6 +137,6 @@ def plain_kde(xy: Array) -> Density:
 
 
 def convex_polygon(xy: Array, level: float) -> shapely.Geometry:
-    """The hull of the share of fixes nearest their mean."""
+    """The hull of the fixes within this quantile of the distances from their mean, as in adehabitatHR."""
     distance = np.hypot(*(xy - xy.mean(axis=0)).T)
-    return shapely.linestrings(xy[distance <= np.quantile(distance, level, method="higher")]).convex_hull
+    return shapely.linestrings(xy[distance <= np.quantile(distance, level)]).convex_hull

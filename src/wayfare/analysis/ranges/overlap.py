@@ -9,13 +9,16 @@ import pandas as pd
 from wayfare.analysis.ranges.animal import AnimalRange
 from wayfare.analysis.ranges.density import Density
 from wayfare.analysis.ranges.estimate import Estimate
+from wayfare.analysis.ranges.periods import Periods
 from wayfare.arrays import Array
 
 _DRAWS, _POINTS = 1000, 3000
 
 
-def overlaps(animals: Mapping[str, AnimalRange]) -> pd.DataFrame:
-    """For each pair with ranges: the overlap of their kernel densities, then of their fitted Gaussians."""
+def overlaps(animals: Mapping[str, AnimalRange], periods: Periods) -> pd.DataFrame:
+    """For each pair with ranges: the overlap of their kernel densities and of their fitted Gaussians,
+    and for how long both were tracked.
+    """
     densities = {name: animal.density for name, animal in animals.items() if animal.density}
     supports = {name: _support(density) for name, density in densities.items()}
     gaussians = {
@@ -27,8 +30,9 @@ def overlaps(animals: Mapping[str, AnimalRange]) -> pd.DataFrame:
         narrow, wide = sorted(pair, key=lambda name: animals[name].estimates["area"].estimate)
         xy, weight = supports[narrow]
         kernel = min(float(weight @ np.sqrt(densities[wide].at(xy))), 1.0)
-        rows.append((*pair, kernel, *Estimate.of(gaussian_overlap(*gaussians[narrow], *gaussians[wide]))))
-    return pd.DataFrame(rows, columns=["first", "second", "akde", *Estimate._fields])
+        gaussian = Estimate.of(gaussian_overlap(*gaussians[narrow], *gaussians[wide]))
+        rows.append((*pair, kernel, *gaussian, periods.shared(*pair)))
+    return pd.DataFrame(rows, columns=["first", "second", "akde", *Estimate._fields, "tracked_together"])
 
 
 def gaussian_overlap(centre: Array, covariance: Array, other_centre: Array, other_covariance: Array) -> Array:

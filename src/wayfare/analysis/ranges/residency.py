@@ -7,7 +7,8 @@ import numpy as np
 
 from wayfare.analysis.ranges.kalman import simulate
 from wayfare.analysis.ranges.model import Fixes
-from wayfare.arrays import Array, Index
+from wayfare.analysis.ranges.seasons import Divide, divide, even_in_time
+from wayfare.arrays import Array, Index, Mask
 
 Verdict = Literal["yes", "no", "unclear"]
 
@@ -16,7 +17,9 @@ _CONVINCING_FIXES = 20  # with fewer, a random walk too often looks like indepen
 _BOUNDED = 3  # with fewer crossings than this, nothing bounds the area
 _SOME, _MOST = 1 / 3, 0.7  # shares of the spread that a moving centre explains
 _FAINT = 0.5  # a range's spread over the error's
-_FALSE_ALARM = 0.012  # for each test of drift and of shift
+_FALSE_ALARM = 0.012  # for each test of drift, of shift and of seasons
+_SEASON = 30 * 86400  # seconds; animals that stay this long do not commute, however many years they do it
+_RADIUS = 2.448  # of a 95% range, in standard deviations
 _REPLICATES, _MOST_FIXES = 499, 400
 
 
@@ -32,7 +35,7 @@ class Residency:
         return self.crossings is not None
 
 
-def judge(fixes: Fixes, draws: dict[str, Array], rng: np.random.Generator) -> Residency:
+def judge(fixes: Fixes, draws: dict[str, Array], time_unit: str, rng: np.random.Generator) -> Residency:
     if (np.sqrt(draws["variance"]) < _FAINT * fixes.usual_dop * draws["error"]).mean() > 1 - _SURE:
         return Residency("unclear", "Its movement cannot be told from location error.")
     counts = crossings(fixes.time, draws["tau_position"])
@@ -42,6 +45,8 @@ def judge(fixes: Fixes, draws: dict[str, Array], rng: np.random.Generator) -> Re
     crossed = f"It crossed its range about {count:,.{0 if count >= 10 else 1}f} times"
     if share >= _MOST:
         return Residency("no", f"{moved}.", False, count)
+    if seasonal := _seasonal(fixes, draws, fixes.duration / _SEASON if time_unit == "s" else 0, rng):
+        return Residency("no", _of_seasons(seasonal), False, count)
     if count < _BOUNDED:
         reason = (
             "It keeps reaching new ground: it is nomadic, or was not tracked long enough to show a range."
@@ -56,6 +61,15 @@ def judge(fixes: Fixes, draws: dict[str, Array], rng: np.random.Generator) -> Re
     return Residency("yes", f"{crossed}.", True, count)
 
 
+def _of_seasons(found: Divide) -> str:
+    often = "once" if found.journeys == 1 else f"{found.journeys} times"
+    return (
+        f"It has separate seasonal ranges, and so no single one: it spent {found.share:.0%} of its time "
+        f"about {found.separation / _RADIUS:,.0f} range radii away, and made the journey {often}. "
+        "For a range per season, give each its own ID."
+    )
+
+
 def crossings(time: Array, tau_position: Array) -> Array:
     """The duration over the time scale, except that no gap counts as more than one crossing."""
     gaps = np.sort(np.diff(time))
@@ -65,19 +79,45 @@ def crossings(time: Array, tau_position: Array) -> Array:
         return np.tanh(np.add.reduceat(gaps, starts) / sizes / tau_position[:, None]) @ sizes
 
 
-def _relocation(fixes: Fixes, draws: dict[str, Array], rng: np.random.Generator) -> tuple[float, str]:
-    """The share of spread that a drift or a shift explains, and which; zero if residents show as much.
+def _residents(time: Array, draws: dict[str, Array], rng: np.random.Generator) -> Array:
+    """Tracks simulated from the posterior, on the same schedule, with at least enough crossings."""
+    taus = np.minimum([draws["tau_position"], draws["tau_velocity"]], np.ptp(time) / _ENOUGH)
+    return simulate(time, taus[0, :_REPLICATES], taus[1, :_REPLICATES], rng)
 
-    Those residents are simulated from the posterior, on the same schedule, with at least enough crossings.
-    """
+
+def _is_rare(score: Array | float, among: Array) -> Mask:
+    return (1 + (among >= score).sum(axis=0)) / (1 + len(among)) <= _FALSE_ALARM
+
+
+def _whitened(xy: Array) -> Array:
+    """Tracks (m, n, 2) along their principal axes, each with a sum of squares of 1."""
+    centred = xy - xy.mean(axis=1, keepdims=True)
+    squares, directions = np.linalg.eigh(centred.mT @ centred)
+    return centred @ (directions / np.sqrt(np.maximum(squares, 1e-12 * squares[:, 1:] + 1e-300))[:, None])
+
+
+def _seasonal(
+    fixes: Fixes, draws: dict[str, Array], seasons: float, rng: np.random.Generator
+) -> Divide | None:
+    """What divides its seasonal ranges, unless residents show as much."""
+    kept = even_in_time(fixes.time)
+    found = divide(_whitened(fixes.xy[None, kept])[0], seasons)
+    if not found.is_wide:
+        return None
+    distinct, repeated = np.unique(kept, return_inverse=True)
+    residents = _whitened(_residents(fixes.time[distinct], draws, rng)[:, repeated])
+    strengths = np.array([divide(track, seasons).strength for track in residents])
+    return found if _is_rare(found.strength, strengths) else None
+
+
+def _relocation(fixes: Fixes, draws: dict[str, Array], rng: np.random.Generator) -> tuple[float, str]:
+    """The share of spread that a drift or a shift explains, and which; zero if residents show as much."""
     kept = np.linspace(0, len(fixes) - 1, min(len(fixes), _MOST_FIXES)).astype(int)
     time = fixes.time[kept]
     shares, scores, (step,) = _moving_centre(time, fixes.xy[None, kept])
     if shares.max() < _SOME:
         return 0.0, ""
-    taus = np.minimum([draws["tau_position"], draws["tau_velocity"]], fixes.duration / _ENOUGH)
-    residents = _moving_centre(time, simulate(time, taus[0, :_REPLICATES], taus[1, :_REPLICATES], rng))[1]
-    rare = ((1 + (residents >= scores).sum(axis=0)) / (1 + _REPLICATES) <= _FALSE_ALARM).any(axis=1)
+    rare = _is_rare(scores, _moving_centre(time, _residents(time, draws, rng))[1]).any(axis=1)
     if not rare.any():
         return 0.0, ""
     when = (time[step] - time[0]) / fixes.duration
@@ -90,10 +130,7 @@ def _moving_centre(time: Array, xy: Array) -> tuple[Array, Array, Index]:
 
     Returns R², (m, 2), two test statistics for each, (m, 2, 2), and the fix that follows each track's step.
     """
-    count = len(time)
-    centred = xy - xy.mean(axis=1, keepdims=True)
-    squares, directions = np.linalg.eigh(centred.mT @ centred)
-    white = centred @ (directions / np.sqrt(np.maximum(squares, 1e-12 * squares[:, 1:] + 1e-300))[:, None])
+    count, white = len(time), _whitened(xy)
     trend, before = time - time.mean(), np.arange(1, count)[:, None]
     steps = white.cumsum(axis=1)[:, :-1] / np.sqrt(before * (count - before) / count)
     best = np.einsum("mni,mni->mn", steps, steps).argmax(axis=1)

@@ -14,6 +14,7 @@ from wayfare.analysis.ranges import geojson, population
 from wayfare.analysis.ranges.animal import AREAS, LEVELS, PLAIN_AREAS, AnimalRange
 from wayfare.analysis.ranges.estimate import Estimate
 from wayfare.analysis.ranges.overlap import overlaps
+from wayfare.analysis.ranges.periods import Periods
 from wayfare.analysis.ranges.plane import Coordinates
 from wayfare.arrays import Array
 from wayfare.errors import InputError, unknown
@@ -97,8 +98,11 @@ class Ranges:
 
     @cached_property
     def overlap(self) -> pd.DataFrame:
-        """A row per pair: of their kernel densities (akde), and of their Gaussians, with an interval."""
-        return overlaps(self.animals)
+        """A row per pair: of their kernel densities (akde), and of their Gaussians, with an interval.
+
+        `tracked_together` is the time for which both were tracked, or NaN if the clock cannot tell.
+        """
+        return overlaps(self.animals, Periods(self.tracks))
 
     @property
     def population(self) -> pd.DataFrame:
@@ -127,7 +131,7 @@ class Ranges:
             "population": means[0],
             "groups": dict(zip(list(self._means)[1:], means[1:], strict=True)),
             "contrasts": self.contrasts.to_dict("records"),
-            "overlap": self.overlap.to_dict("records"),
+            "overlap": self.overlap.replace({np.nan: None}).to_dict("records"),
             "unit": self.coordinates.unit,
             "area_unit": self.area_unit,
             "time_unit": self.time_unit,
