@@ -152,6 +152,7 @@ def test_an_smru_folder_gives_its_diag_table_with_classes(tmp_path):
     (tmp_path / "ct1_dive.txt").write_text("REF,PTT,DE_DATE,LAT,LON\nct1-A-22,1001,05/13/22 00:10:00,60,10\n")
     tracks = wf.read(tmp_path)
     assert (tracks.ids, set(tracks.columns["LQ"])) == (("ct1-A-22", "ct1-B-22"), {"1", "Z"})
+    assert wf.inspect(tracks)["suspect"] == {"Argos class Z": 2}
 
 
 XY = np.stack([planar(30, seed=i)[["x", "y"]].round(2) + 100 * i for i in range(3)], axis=1)

@@ -4,6 +4,7 @@ import json
 import pickle
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -143,9 +144,17 @@ def test_a_lone_wild_fix_is_left_out():
     expected = estimate(np.delete(xy, [0, 100], axis=1), np.delete(TIME, [0, 100])).summary().area.item()
     xy[0, [0, 100]] += 1e5
     ranges = estimate(xy)
-    assert (ranges.summary().area.item(), ranges.summary().spikes.item()) == (expected, 2)
+    assert (ranges.summary().area.item(), ranges.summary().suspect.item()) == (expected, 2)
     assert any("2 of a0000" in note for note in ranges.notes)
-    assert estimate(xy, keep_spikes=True, force=True).summary().area.item() > 3 * expected
+    assert ranges.to_dict()["animals"]["a0000"]["suspect"] == {"wild fix": 2}
+    kept = wf.home_ranges(replace(ranges.tracks, keep_suspect=True), force=True, seed=0)
+    assert kept.summary().area.item() > 3 * expected
+
+
+def test_a_wild_fix_among_independent_ones_is_left_out():
+    xy = np.random.default_rng(0).normal(0, 100, (1, len(TIME), 2))
+    xy[0, 50] += 1100
+    assert estimate(xy).summary().suspect.item() == 1
 
 
 def test_a_range_wider_than_the_earth_is_cut_to_it(tmp_path):
@@ -286,7 +295,7 @@ def test_a_disperser_has_null_areas(run):
         ("--geojson deer.csv", "also an input"),
         ("--geojson nowhere/out.geojson --crs 26915", "does not exist"),
         ("--crs nonsense", "Unknown --crs"),
-        ("--crs 4326", "nowhere on Earth"),
+        ("--crs 4326", "out of range"),
         ("--crs 26915 --unit km", "Correct --crs or --unit"),
         ("--by month", "varies within 'a0000'"),
         ("--by sez", "Did you mean 'sex'"),

@@ -24,7 +24,9 @@ NAMES = ("<b>x</b>", "$x^$", "=1+1", "鹿\x1b[31m")
 
 def written(source, folder, **options):
     wf.write_report(source, folder / "page.html", progress=False, **{"replicates": 3} | options)
-    return (folder / "page.html").read_text("utf-8")
+    page = (folder / "page.html").read_text("utf-8")
+    assert "could not be drawn" not in page
+    return page
 
 
 def words(page):

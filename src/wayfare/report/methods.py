@@ -130,7 +130,7 @@ def range_methods(found: Ranges) -> str:
         f"The most probable was {listed(models)}." * bool(models),
         "Ranges are the 95% and 50% contours of autocorrelated kernel density estimates (AKDE; Fleming "
         "et al. 2015, Fleming and Calabrese 2017), and intervals are 95%. Residency was judged by the number "
-        "of range crossings, and by tests for a drifting or shifting centre.",
+        "of range crossings, and by tests for a drifting or shifting centre and for seasonal ranges.",
         *found.notes,
         f"The analysis was made with {_software(running_versions())}.",
     ]

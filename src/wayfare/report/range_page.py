@@ -9,6 +9,7 @@ from wayfare.report.estimates import ranked_height
 from wayfare.report.methods import extent, range_methods
 from wayfare.report.page import Page, Picture, Section
 from wayfare.report.range_tables import of_animals, together, warning
+from wayfare.report.suspect_section import suspect_section
 from wayfare.report.words import Table, counted, duration, interval, listed, tallied
 
 _PICTURED = 12
@@ -17,7 +18,7 @@ _PICTURED = 12
 def range_page(found: Ranges) -> Page:
     caption, height = (
         "The contours that hold 95% and 50% of each animal's time.",
-        canvas.map_height(found.tracks),
+        canvas.map_height(found.tracks.used),
     )
     overview = [Picture.of(caption, plot.ranges, found, height=height)]
     if mapped := sum(bool(animal.outlines) for animal in found.animals.values()):
@@ -43,12 +44,13 @@ def range_page(found: Ranges) -> Page:
     verdicts = [[name, own.residency.verdict, own.residency.reason] for name, own in found.animals.items()]
     return Page(
         title="Home ranges",
-        subtitle=extent(found.tracks),
+        subtitle=extent(found.tracks.used),
         warning=warning(found),
         findings=[*_findings(found), *found.notes],
         sections=[
             Section("Ranges", (), overview, [*of_animals(found), *together(found)]),
             Section("Each animal", text * bool(each), each),
+            suspect_section(found.tracks, found.tracks),
             Section(
                 "Diagnostics",
                 [

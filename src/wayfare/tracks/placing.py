@@ -10,11 +10,8 @@ from wayfare.errors import InputError
 from wayfare.space.polygons import Features
 from wayfare.tracks.projection import DEGREES, check_degrees, known_crs, out_of_range, transformer
 
-_EDGE_DEGREES, _EDGE_METRES, _MOST_EDGES = (
-    0.005,
-    500,
-    20_000,
-)  # a long edge is cut into pieces, since it bends
+# A long edge is cut into pieces, since it bends.
+_EDGE_DEGREES, _EDGE_METRES, _MOST_EDGES = 0.005, 500, 20_000
 _STRAIGHT_ENOUGH = 0.05  # metres
 _FAR = 10  # times the extent of the fixes
 

@@ -35,7 +35,8 @@ def check_degrees(degrees: Array, what: str) -> None:
         lon, lat = degrees[wrong][0]
         raise InputError(
             f"Found longitude/latitude out of range in {what}: {lon:.10g}, {lat:.10g}. "
-            "If these are planar coordinates, give --planar. If the two are swapped, swap their headings."
+            "If these are planar coordinates, give --planar, or their grid with --crs. "
+            "If the two are swapped, swap their headings."
         )
 
 

@@ -30,9 +30,8 @@ def in_crs(fixes: Fixes, crs: str | int, unit: str | None) -> Fixes:
         check_unit(system, unit or fixes.unit or UNSTATED_LENGTH)
     if is_true_grid(system, some):
         return replace(fixes, table=table, unit="m")
-    fixes = fixes.without(
-        "no fix (0, 0)", (fixes.xy[:, 0] == 0) & (fixes.xy[:, 1] == 0)
-    )  # the screen could not know it in degrees
+    # The screen could not know the grid's 0, 0 in degrees.
+    fixes = fixes.without("no fix (0, 0)", (fixes.xy == 0).all(axis=1))
     xy, rows = fixes.xy.copy(), rows & fixes.kept
     xy[rows] = on_earth(xy[rows], system)
     return replace(fixes, table=table, xy=xy, degrees=True, unit="m")

@@ -14,7 +14,6 @@ from wayfare.analysis.ranges.pairs import Pairs
 from wayfare.analysis.ranges.plane import Coordinates, Plane
 from wayfare.analysis.ranges.posterior import DRAWS, RangePosterior, candidates
 from wayfare.analysis.ranges.residency import Residency, judge
-from wayfare.analysis.ranges.screening import FEWEST_FIXES, flaw, spikes
 from wayfare.analysis.ranges.variogram import variogram
 from wayfare.arrays import Array
 from wayfare.inference.diagnostics import MIN_ESS
@@ -23,6 +22,8 @@ from wayfare.inference.priors import Prior
 LEVELS = 0.95, 0.5
 AREAS = "area", "core_area", "gaussian_area", "gaussian_core_area"
 PLAIN_AREAS = "kde_area", "mcp_area"
+_FEWEST_FIXES = 5
+_THINNEST = 1e-3  # width over length; anything thinner is a line
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -30,7 +31,6 @@ class AnimalRange:
     """What could be learnt of one animal. Positions are in the tracks' coordinates."""
 
     fixes: int  # that were used
-    spikes: int = 0  # that were left out
     residency: Residency
     model: str | None = None
     model_probabilities: dict[str, float] = field(default_factory=dict)
@@ -62,19 +62,17 @@ class Job:
     time_scales: int | None
     isotropic: bool | None
     force: bool
-    keep_spikes: bool
+    time_unit: str
     seed: np.random.SeedSequence
-    time_unit: str = ""
 
     def run(self) -> AnimalRange:
         count = len(self.fixes)
-        if count < FEWEST_FIXES:
-            reason = f"Too few fixes: it has {count}, and a range needs at least {FEWEST_FIXES}."
+        if count < _FEWEST_FIXES:
+            reason = f"Too few fixes: it has {count}, and a range needs at least {_FEWEST_FIXES}."
             return AnimalRange(fixes=count, residency=Residency("unclear", reason))
         plane, xy = Plane.around(self.fixes.xy, self.coordinates.crs)
-        kept = ~spikes(xy) | self.keep_spikes
-        fixes = replace(self.fixes, time=self.fixes.time[kept], xy=xy[kept], dop=self.fixes.dop[kept])
-        if obstacle := flaw(fixes.xy):
+        fixes = replace(self.fixes, xy=xy)
+        if obstacle := _flaw(fixes.xy):
             return AnimalRange(fixes=count, residency=Residency("unclear", obstacle))
 
         rng = np.random.default_rng(self.seed)
@@ -87,8 +85,7 @@ class Job:
         offset, matrix = plane.tangent()
         shown = ["tau_position", "tau_velocity"][: posterior.best.time_scales]
         fitted = AnimalRange(
-            fixes=len(fixes),
-            spikes=count - len(fixes),
+            fixes=count,
             residency=residency,
             model=posterior.best.name,
             model_probabilities=posterior.probabilities,
@@ -152,3 +149,14 @@ class Job:
             density=Density(density.mass, offset + density.origin @ matrix, density.basis @ matrix),
             outlines=outlines,
         )
+
+
+def _flaw(xy: Array) -> str | None:
+    """Why these fixes have no area, if they have none."""
+    places = len(pd.unique(xy @ [1, 1j]))
+    if places == 1:
+        return "Every fix is at the same place."
+    if places < _FEWEST_FIXES:
+        return f"Its fixes are at only {places} places, and a range needs at least {_FEWEST_FIXES}."
+    width, length = np.linalg.svd(xy - xy.mean(axis=0), compute_uv=False)[::-1]
+    return "Its fixes lie on a line, which has no area." if width < _THINNEST * length else None

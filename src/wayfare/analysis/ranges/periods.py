@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from wayfare.analysis.ranges.columns import continuous_time
 from wayfare.arrays import Array, run_bounds
 from wayfare.tracks.tracks import APART, Tracks
 
@@ -17,7 +16,7 @@ class Periods:
     def __init__(self, tracks: Tracks) -> None:
         self._spans: dict[str, Array] = {}
         self._clocks: dict[str, object] = {}
-        time, bounds = continuous_time(tracks, [])[0], run_bounds(tracks.animal)
+        time, bounds = tracks.continuous_time, run_bounds(tracks.animal)
         if tracks.clock == "rows" or _restarts(tracks, time[bounds[:-1]]):
             return
         for first, end in pairwise(bounds):

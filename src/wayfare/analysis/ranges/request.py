@@ -8,14 +8,19 @@ import numpy as np
 from wayfare.analysis.ranges import columns
 from wayfare.analysis.ranges.animal import AnimalRange, Job
 from wayfare.analysis.ranges.model import KINDS, Error, Fixes
-from wayfare.analysis.ranges.plane import Coordinates
+from wayfare.analysis.ranges.plane import Coordinates, Plane
 from wayfare.analysis.ranges.priors import chosen
 from wayfare.analysis.ranges.result import Ranges
+from wayfare.arrays import Array
 from wayfare.errors import InputError, chosen_seed, require_positive, unknown
 from wayfare.inference.priors import Prior
 from wayfare.progress import showing
-from wayfare.tracks.tracks import UNSTATED_LENGTH, Tracks
+from wayfare.tracks.describe import doubts, suspects
+from wayfare.tracks.tracks import Tracks
+from wayfare.tracks.units import UNSTATED_LENGTH
 from wayfare.workers import LIGHT_FIXES, Workers, pool
+
+_MOST_ERROR = 1000  # times the tracks' width; below that, each animal's verdict says if error swamps it
 
 
 def home_ranges(
@@ -29,7 +34,6 @@ def home_ranges(
     by: str | None = None,
     crs: str | int | None = None,
     force: bool = False,
-    keep_spikes: bool = False,
     seed: int | None = None,
     workers: Workers = None,
     progress: bool = False,
@@ -39,9 +43,9 @@ def home_ranges(
     The data choose the model unless `model` ("independent", "ou" or "ouf") or `isotropic` is given. `error`
     is the location error's standard deviation per axis, or "fit" to estimate it; it is scaled by the
     column `dop`, which by default is found by its name. `by` is a column that puts the animals in groups.
-    `crs` places grid coordinates on Earth. `force` gives areas to animals that show no range.
-    Lone fixes far beyond an animal's range are left out, unless `keep_spikes`. `priors` replaces the
-    defaults for tau_position, tau_velocity, sigma or error.
+    `crs` places grid coordinates on Earth, if `read` was not told it. `force` gives areas to animals that
+    show no range. `priors` replaces the defaults for tau_position, tau_velocity, sigma or error.
+    Suspect fixes are left out.
     """
     if not isinstance(tracks, Tracks):
         raise InputError(
@@ -57,15 +61,17 @@ def home_ranges(
     seed = chosen_seed(seed)
 
     own = chosen(priors or {}, error == "fit")
-    coordinates, notes = Coordinates.of(tracks, crs), list(tracks.notes)
+    coordinates = Coordinates.of(tracks, crs)
+    notes = [*tracks.notes, *suspects(tracks, tracks.left_out), *doubts(tracks)]
     if tracks.unit == UNSTATED_LENGTH and not coordinates.crs:
         notes.append("Coordinates are taken as metres. If they are not, give --unit or --crs.")
     time, time_unit = columns.continuous_time(tracks, notes)
     dilution = columns.dilution(tracks, dop, notes) if error else np.ones(len(tracks))
     groups = {} if by is None else columns.groups(tracks, by, notes)
 
-    inside = np.flatnonzero(tracks.inside)
-    by_animal = np.split(inside, np.searchsorted(tracks.animal[inside], np.arange(1, len(tracks.ids))))
+    used = np.flatnonzero(tracks.inside & tracks.left_out.isna())
+    _require_small(error, tracks.xy[used], coordinates)
+    by_animal = np.split(used, np.searchsorted(tracks.animal[used], np.arange(1, len(tracks.ids))))
     jobs = [
         Job(
             Fixes(time[rows], tracks.xy[rows], dilution[rows], error or None, own),
@@ -73,7 +79,7 @@ def home_ranges(
             None if model is None else kinds.index(model.lower()),
             None if isotropic is None else bool(isotropic),
             force,
-            keep_spikes,
+            time_unit,
             # Keyed by ID, so that an animal's result does not depend on which others are in the file.
             np.random.SeedSequence([seed, *hashlib.sha256(name.encode()).digest()[:8]]),
         )
@@ -91,9 +97,18 @@ def home_ranges(
     return Ranges(tracks, animals, coordinates, time_unit, groups, seed, (*notes, *_caveats(animals)))
 
 
+def _require_small(error: Error, xy: Array, coordinates: Coordinates) -> None:
+    if isinstance(error, str) or not error or not len(xy):
+        return
+    width = float(np.nanmax(np.ptp(Plane.around(xy, coordinates.crs)[1], axis=0)))
+    if error > _MOST_ERROR * width > 0:
+        raise InputError(
+            f"--error {error:g} is larger than the tracks, which span {width:,.6g}. Give the standard "
+            f"deviation of a fix's error in {coordinates.unit}."
+        )
+
+
 def _caveats(animals: Mapping[str, AnimalRange]) -> Iterator[str]:
-    if spiked := [f"{animal.spikes:,} of {name}" for name, animal in animals.items() if animal.spikes]:
-        yield f"Lone fixes far beyond a range were left out: {', '.join(spiked)}. --keep-spikes keeps them."
     if forced := [name for name, a in animals.items() if a.density and not a.residency.has_range]:
         yield f"These areas were forced, and are not home ranges: {', '.join(forced)}."
     if 1 < (ranged := sum(animal.residency.has_range for animal in animals.values())) < len(animals):

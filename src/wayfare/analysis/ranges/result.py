@@ -20,6 +20,7 @@ from wayfare.arrays import Array
 from wayfare.errors import InputError, unknown
 from wayfare.files import PathLike, check_output, replacing
 from wayfare.notebook import titled
+from wayfare.tracks.describe import by_animal
 from wayfare.tracks.tracks import Tracks
 
 _METHODS = "akde", "kde", "mcp"
@@ -102,7 +103,7 @@ class Ranges:
 
         `tracked_together` is the time for which both were tracked, or NaN if the clock cannot tell.
         """
-        return overlaps(self.animals, Periods(self.tracks))
+        return overlaps(self.animals, Periods(self.tracks.used))
 
     @property
     def population(self) -> pd.DataFrame:
@@ -170,6 +171,10 @@ class Ranges:
             means[group] = len(areas), np.minimum(draws, self.coordinates.largest_area)
         return means
 
+    @cached_property
+    def _suspect(self) -> dict[str, dict[str, int]]:
+        return by_animal(self.tracks, self.tracks.left_out)
+
     def _animal(self, name: str) -> AnimalRange:
         if str(name) not in self.animals:
             raise unknown("animal", name, self.animals)
@@ -179,7 +184,7 @@ class Ranges:
         animal = self.animals[name]
         return ({"group": self.groups.get(name)} if self.groups else {}) | {
             "fixes": animal.fixes,
-            "spikes": animal.spikes,
+            "suspect": sum(self._suspect.get(name, {}).values()),
             "model": animal.model,
             "resident": animal.residency.verdict,
             "reason": animal.residency.reason,
@@ -203,6 +208,7 @@ class Ranges:
             | self._areas({key: animal.plain_areas.get(key) for key in PLAIN_AREAS})
             | {key: _plain(animal.estimates.get(key)) for key in _SCALES}
             | {
+                "suspect": self._suspect.get(name, {}),
                 "centre": animal.centre,
                 "model_probabilities": animal.model_probabilities,
                 "max_loglik": animal.max_loglik,

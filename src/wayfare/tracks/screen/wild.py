@@ -6,12 +6,10 @@ from wayfare.arrays import Array, Index, Mask
 from wayfare.tracks.screen.path import Path, longest, norm, upper
 
 FAR = 5  # times as long as the animal's longest steps, for a lone fix; √n times that for a run of n
+_FAR_BEYOND = 2  # likewise, for fixes over FAR times as far out as its range reaches
 SHORT_RUN = 10  # fixes
-_STROLL_LENGTH, _STROLL_SPEED, _HABIT = (
-    10_000,
-    2,
-    4,
-)  # so many trips within so many metres and m/s are a habit
+# So many trips within so many metres and m/s are a habit.
+_HABIT, _STROLL_LENGTH, _STROLL_SPEED = 4, 10_000, 2
 _PASSES = 4
 
 
@@ -32,7 +30,9 @@ def _wild_runs(path: Path) -> Mask:
     if not len(out):
         return found
     ordinary = _other_steps(path, out, back, away)
-    limit = FAR * np.sqrt(np.minimum(back - out, SHORT_RUN))
+    # Fixes far apart in time make steps as long as the range is wide, so less will do far beyond it.
+    far = np.where(away > FAR * path.radius(0.95), _FAR_BEYOND, FAR)
+    limit = far * np.sqrt(np.minimum(back - out, SHORT_RUN))
     # After a gap, one side of a wild fix may be slow enough.
     too_fast = np.maximum(path.strides[out], path.strides[back]) > limit * longest(path.strides[ordinary])
     too_far = away > limit * longest(path.steps[ordinary])
