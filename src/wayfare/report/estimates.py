@@ -41,7 +41,8 @@ def effects(fit: Fit, regression: str | None = None, *, ax: Axes | None = None) 
     canvas.name_rows(ax, labels, len(labels), "effects")
     ax.use_sticky_edges = False
     ax.set_xlabel(canvas.literal(f"effect on {regression}" if regression else "coefficient"))
-    ax.locator_params(axis="x", nbins=6)
+    ax.locator_params(axis="x", nbins=5)
+    ax.ticklabel_format(axis="x", scilimits=(-2, 4), useMathText=True)  # long decimals would collide
     return ax
 
 

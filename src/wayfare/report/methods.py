@@ -11,6 +11,7 @@ from wayfare.inference.diagnostics import MAX_R_HAT, MAX_SURFACE_R_HAT, MIN_ESS
 from wayfare.report.coverage import steps_used
 from wayfare.report.names import shared, split
 from wayfare.report.words import counted, listed, tallied
+from wayfare.tracks.describe import doubts, suspects
 from wayfare.tracks.tracks import Tracks
 from wayfare.versions import running_versions
 
@@ -120,6 +121,7 @@ def range_methods(found: Ranges) -> str:
     models = [
         f"{name} for {counted(count, 'animal')}" for name, count in table["model"].value_counts().items()
     ]
+    advice = [*suspects(found.tracks, found.tracks.left_out), *doubts(found.tracks)]
     sentences = [
         *_left_out(found.tracks, found.tracks.left_out),
         f"We estimated home ranges from {extent(found.tracks.used)}.",
@@ -131,7 +133,7 @@ def range_methods(found: Ranges) -> str:
         "Ranges are the 95% and 50% contours of autocorrelated kernel density estimates (AKDE; Fleming "
         "et al. 2015, Fleming and Calabrese 2017), and intervals are 95%. Residency was judged by the number "
         "of range crossings, and by tests for a drifting or shifting centre and for seasonal ranges.",
-        *found.notes,
+        *(note for note in found.notes if note not in advice),
         f"The analysis was made with {_software(running_versions())}.",
     ]
     return " ".join(filter(None, sentences))

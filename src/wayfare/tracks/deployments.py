@@ -34,9 +34,12 @@ def read_deployments(source: Any, encoding: str | None) -> pd.DataFrame:
     """From a data frame, a text table or a workbook's first sheet."""
     if isinstance(source, pd.DataFrame):
         return source.rename(columns=str)
-    tables = open_file(Path(source), Options(encoding=encoding, placed=False))
-    if not tables or len(tables[0].overlong):
-        raise InputError(f"{source} is empty, or has a line with more cells than its header. Mend it.")
+    try:
+        tables = open_file(Path(source), Options(encoding=encoding, placed=False))
+    except InputError as error:
+        raise InputError(f"The deployments in {source}: {error}") from error
+    if not tables or tables[0].frame.empty or len(tables[0].overlong):
+        raise InputError(f"{source} lists no deployment, or has a line with more cells than its header.")
     return tables[0].frame
 
 
