@@ -92,7 +92,7 @@ def test_a_smoothing_prior_is_replaced(small):
         (wf.Langevin(), {"priors": {"bta": "Normal(0, 1)"}}, "Did you mean 'beta'"),
         (wf.Langevin(), {"priors": {"beta": "Uniform(-2, -1)"}}, "leaves no value for beta"),
         (wf.Langevin(), {"chains": 0}, "chains"),
-        (wf.Langevin(), {"shifts": 10}, "39 or more"),
+        (wf.Langevin(), {"shifts": 10}, "from 39 to"),
         (wf.Rest(), {}, "nothing to estimate"),
         (wf.Transitions([wf.Dwell(), wf.Dwell()]), {}, "dwell twice"),
         (wf.Transitions([wf.Neighbours("run")]), {}, "Unknown state 'run'"),

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ REFERENCE = json.loads((Path(__file__).parent / "ants_reference.json").read_byte
 
 
 def test_ants_match_the_maximum_likelihood_reference(ants):
+    ants = replace(ants, keep_suspect=True)  # as the reference does
     model = wf.Transitions(
         wf.preset("colony-2017", zones=True, focal="Que", radius=12, through_walls=True).transitions
     )

@@ -54,7 +54,16 @@ def page(awkward, tmp_path_factory):
 def test_the_page_leads_with_findings_and_ends_with_methods(page, awkward):
     headings = re.findall("<h2>(.*)</h2>", page)
     assert (headings[0], headings[-1]) == ("Findings", "Methods")
-    assert headings[1:-1] == ["Tracks", "Surfaces", "States", "Effects", "Checks", "Estimates", "Diagnostics"]
+    assert headings[1:-1] == [
+        "Data",
+        "Tracks",
+        "Surfaces",
+        "States",
+        "Effects",
+        "Checks",
+        "Estimates",
+        "Diagnostics",
+    ]
     assert words(page).index("Laplace approximation") < words(page).index("Findings")
     methods = words(page).rpartition("Methods")[2]
     for fact in (
@@ -76,7 +85,7 @@ def test_names_stay_text_in_the_page_its_pictures_and_a_notebook(page, awkward):
     for shown in (awkward, awkward.tracks):
         assert "&lt;b&gt;x" in shown._repr_html_()
         assert "<b>" not in shown._repr_html_()
-    assert "share of time" in wf.decode(awkward, draws=2)._repr_html_()
+    assert "share of steps" in wf.decode(awkward, draws=2)._repr_html_()
 
 
 def test_a_social_effect_is_a_finding_only_if_it_beats_its_null(small_fit):

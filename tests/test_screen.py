@@ -183,3 +183,20 @@ def test_the_geese_fly_and_the_ants_rest(data, ants):
     assert set(ants.left_out[suspect]) == {"filled in"}
     assert suspect.mean() < 0.001
     assert not suspect[ants.distance == 0].any()
+
+
+def test_an_animal_may_come_back_from_outside_anywhere():
+    frame = walk(step=1)
+    frame.loc[:8, "x"] += 5000
+    assert reasons(frame) == {"before release": list(range(9))}
+    frame.loc[9, ["x", "y"]] = 0
+    assert reasons(frame, outside=(0, 0)) == {}
+
+
+@pytest.mark.parametrize("dates", [False, True])
+def test_a_burst_runs_on_over_suspect_fixes(dates):
+    frame = walk()
+    frame.loc[100:107, "x"] += 500_000
+    if dates:
+        frame["time"] = frame["time"].dt.strftime("%Y-%m-%d")
+    assert list(wf.read(frame).used.schedule.elapsed) == [0, *[1] * 99, 9, *[1] * 191]

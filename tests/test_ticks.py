@@ -143,7 +143,8 @@ def test_steps_that_overflow_stay_within_walls():
     values |= {"rest->move[intercept]": 0, "move->rest[intercept]": 0}
     walled = wf.simulate(model, values, steps=100, arena=colony.NEST, seed=0)
     assert shapely.contains_xy(colony.NEST, walled.xy).all()
-    assert not np.isfinite(wf.simulate(model, values, steps=100, seed=0).xy).all()
+    with pytest.raises(wf.InputError, match="run off to infinity"):
+        wf.simulate(model, values, steps=100, seed=0)
 
 
 def test_a_timetable_has_rows_only_while_animals_are_tracked(small, small_fit):

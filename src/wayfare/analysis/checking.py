@@ -115,7 +115,7 @@ def _verdict(row: Any) -> str:
 
 
 def _in_the_fits_scene(fit: Fit, tracks: Tracks) -> Steps:
-    known, tracks = fit.used, tracks.used
+    known, kept = fit.used, tracks.left_out.isna()
     if tracks.crs and known.crs and tracks.crs != known.crs:
         xy = np.column_stack(transformer(tracks.crs, known.crs).transform(*tracks.xy.T))
         xy[~tracks.inside] = np.nan
@@ -123,7 +123,7 @@ def _in_the_fits_scene(fit: Fit, tracks: Tracks) -> Steps:
     if tracks.unit != known.unit or (tracks.projection is None) != (known.projection is None):
         raise InputError(f"The tracks must have the fit's kind of coordinates, and its unit, {known.unit}.")
     tracks = replace(tracks, arena=known.arena, zones=known.zones, interval=fit.steps.scene.interval)
-    steps = fit.steps.like(tracks)
+    steps = fit.steps.like(tracks.subset(kept))
     if looked_up := fit.model.looked_up(steps):
-        return steps.like(tracks.with_columns(looked_up))
+        return steps.like(steps.tracks.with_columns(looked_up))
     return steps

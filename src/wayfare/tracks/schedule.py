@@ -1,6 +1,6 @@
 """How fixes line up in time: the step interval, bursts, and a clock that all animals share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,17 @@ class Schedule:
         """Dates without times: rows on the same or the next day are consecutive."""
         follows = ~run_starts(animal) & (np.diff(day, prepend=day[0]) <= 1)
         return cls(animal, day, 1.0, follows.astype(np.int32), 0)
+
+    def within(self, whole: "Schedule", rows: Index) -> "Schedule":
+        """For these rows of `whole`: its bursts run on over the others, as over missed fixes.
+
+        Faults come where the animal is hard to see, so a simulation that restarted there would be biased.
+        """
+        if not np.isclose(self.interval, whole.interval, 1e-3, 0):
+            return self
+        beats, bursts = np.cumsum(whole.elapsed)[rows], np.cumsum(whole.elapsed == 0)[rows]
+        elapsed = np.where(run_starts(bursts), self.elapsed, np.diff(beats, prepend=0))
+        return replace(self, elapsed=elapsed.astype(np.int32))
 
     @cached_property
     def follows(self) -> Mask:

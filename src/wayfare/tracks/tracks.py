@@ -122,9 +122,8 @@ class Tracks:
             },
             keep_suspect=True,
         )
-        if self.clock == "dates":  # only the order of rows shows that a fix is missing
-            elapsed = self.schedule.elapsed[rows] * ~run_starts(rows - np.arange(len(rows)))
-            vars(some)["schedule"] = replace(some.schedule, elapsed=elapsed)
+        if len(rows):
+            vars(some)["schedule"] = some.schedule.within(self.schedule, rows)
         return some
 
     def with_columns(self, columns: Mapping[str, Any]) -> "Tracks":

@@ -79,7 +79,9 @@ def _whole(tracks: "Tracks", kept: Mask) -> Path:
     metres = 1.0 if dated and tracks.unit == UNSTATED_LENGTH else metres_in(tracks.unit)
     places: Array = in_space(tracks.degrees) if tracks.is_wide and tracks.degrees is not None else tracks.xy
     seconds = 1.0 if dated else seconds_in(tracks.time_unit)
-    whole = Path(np.arange(len(tracks)), tracks.continuous_time, places, metres, seconds)
+    whole = Path(
+        np.arange(len(tracks)), tracks.continuous_time, places, np.cumsum(~tracks.inside), metres, seconds
+    )
     return whole if kept.all() else whole[kept]
 
 

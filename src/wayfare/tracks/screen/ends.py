@@ -19,7 +19,7 @@ def elsewhere(path: Path) -> tuple[int, bool]:
     Jumps cut the track into pieces. In question are those before the first in which the tag moves about.
     """
     limit = FAR * upper(path.steps, 0.95)
-    if len(path) < _FEWEST_AT_HOME or not (jumps := path.steps > limit).any():
+    if len(path) < _FEWEST_AT_HOME or not (jumps := (path.steps > limit) & (np.diff(path.visit) == 0)).any():
         return 0, False
     bounds = np.array([0, *np.flatnonzero(jumps) + 1, len(path)])
     travelled = np.append(0, np.cumsum(np.where(jumps, 0, path.steps)))

@@ -18,6 +18,7 @@ class Path:
     rows: Index  # of the tracks
     time: Array
     places: Array  # on a plane, or in space if the tracks are too wide for one
+    visit: Index  # it goes up whenever the animal has been outside
     metres: float | None  # in a unit of length, if that is known
     seconds: float | None  # in a unit of time
 
@@ -25,7 +26,8 @@ class Path:
         return len(self.rows)
 
     def __getitem__(self, fixes: Mask | slice) -> "Path":
-        return replace(self, rows=self.rows[fixes], time=self.time[fixes], places=self.places[fixes])
+        rows, time, places, visit = (own[fixes] for own in (self.rows, self.time, self.places, self.visit))
+        return replace(self, rows=rows, time=time, places=places, visit=visit)
 
     @property
     def outdoors(self) -> bool:
@@ -42,8 +44,11 @@ class Path:
 
     @cached_property
     def strides(self) -> Array:
-        """Each step's length; or if it took longer than usual, the part of it that the usual time covers."""
-        return self.steps / np.maximum(self.gaps / np.median(self.gaps), 1)
+        """Each step's length; or if it took longer than usual, the part of it that the usual time covers.
+
+        An animal may come back from outside anywhere, so that is no stride.
+        """
+        return self.steps * (np.diff(self.visit) == 0) / np.maximum(self.gaps / np.median(self.gaps), 1)
 
     @cached_property
     def impossible(self) -> Mask:
