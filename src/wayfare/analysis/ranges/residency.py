@@ -18,7 +18,7 @@ _BOUNDED = 3  # with fewer crossings than this, nothing bounds the area
 _SOME, _MOST = 1 / 3, 0.7  # shares of the spread that a moving centre explains
 _FAINT = 0.5  # a range's spread over the error's
 _FALSE_ALARM = 0.012  # for each test of drift, of shift and of seasons
-_SEASON = 30 * 86400  # seconds; animals that stay this long do not commute, however many years they do it
+_YEAR = 365.25 * 86400  # seconds
 _RADIUS = 2.448  # of a 95% range, in standard deviations
 _REPLICATES, _MOST_FIXES = 499, 400
 
@@ -45,7 +45,7 @@ def judge(fixes: Fixes, draws: dict[str, Array], time_unit: str, rng: np.random.
     crossed = f"It crossed its range about {count:,.{0 if count >= 10 else 1}f} times"
     if share >= _MOST:
         return Residency("no", f"{moved}.", False, count)
-    if seasonal := _seasonal(fixes, draws, fixes.duration / _SEASON if time_unit == "s" else 0, rng):
+    if seasonal := _seasonal(fixes, draws, fixes.duration / _YEAR if time_unit == "s" else 0, rng):
         return Residency("no", _of_seasons(seasonal), False, count)
     if count < _BOUNDED:
         reason = (
@@ -64,9 +64,9 @@ def judge(fixes: Fixes, draws: dict[str, Array], time_unit: str, rng: np.random.
 def _of_seasons(found: Divide) -> str:
     often = "once" if found.journeys == 1 else f"{found.journeys} times"
     return (
-        f"It has separate seasonal ranges, and so no single one: it spent {found.share:.0%} of its time "
-        f"about {found.separation / _RADIUS:,.0f} range radii away, and made the journey {often}. "
-        "For a range per season, give each its own ID."
+        "It lives in separate places, as with seasonal ranges, and so has no single range: it spent "
+        f"{found.share:.0%} of its time about {found.separation / _RADIUS:,.0f} range radii away, and made "
+        f"the journey {often}. For one season's range, give --from and --to."
     )
 
 
@@ -96,17 +96,15 @@ def _whitened(xy: Array) -> Array:
     return centred @ (directions / np.sqrt(np.maximum(squares, 1e-12 * squares[:, 1:] + 1e-300))[:, None])
 
 
-def _seasonal(
-    fixes: Fixes, draws: dict[str, Array], seasons: float, rng: np.random.Generator
-) -> Divide | None:
+def _seasonal(fixes: Fixes, draws: dict[str, Array], years: float, rng: np.random.Generator) -> Divide | None:
     """What divides its seasonal ranges, unless residents show as much."""
     kept = even_in_time(fixes.time)
-    found = divide(_whitened(fixes.xy[None, kept])[0], seasons)
+    found = divide(_whitened(fixes.xy[None, kept])[0], years)
     if not found.is_wide:
         return None
     distinct, repeated = np.unique(kept, return_inverse=True)
     residents = _whitened(_residents(fixes.time[distinct], draws, rng)[:, repeated])
-    strengths = np.array([divide(track, seasons).strength for track in residents])
+    strengths = np.array([divide(track, years).strength for track in residents])
     return found if _is_rare(found.strength, strengths) else None
 
 

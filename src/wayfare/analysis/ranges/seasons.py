@@ -1,5 +1,6 @@
 """Seasonal ranges: places far apart, each lived in for long, with few journeys between them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,11 +23,14 @@ class Divide(NamedTuple):
     crossings: int = 0  # of its own middle, in the place that has fewer
     journeys: int = 0  # between them
     share: float = 0.0  # of the time, on the less used side
+    years: float = 0.0  # that the track lasts, if that is known
 
     @property
     def is_wide(self) -> bool:
         """Residents have patches too, so the more journeys there are, the longer they must be."""
-        return self.separation >= _APART + min(self.journeys, _FEW_JOURNEYS)
+        journeys = min(self.journeys, _FEW_JOURNEYS)
+        unseasonal = max(journeys - 2 * max(math.ceil(self.years), 1), 0)
+        return self.separation >= _APART + journeys + unseasonal
 
     @property
     def strength(self) -> float:
@@ -41,11 +45,11 @@ def even_in_time(time: Array) -> Index:
     return np.interp(wanted, clock, np.arange(len(time))).round().astype(int)
 
 
-def divide(white: Array, seasons: float) -> Divide:
-    """The strongest in a whitened track (n, 2) that it crosses seldom, or at most `seasons` times."""
+def divide(white: Array, years: float) -> Divide:
+    """The strongest in a whitened track (n, 2) that it crosses seldom, or at most monthly in its `years`."""
     angles = np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS
     found = map(_divide, np.column_stack([np.cos(angles), np.sin(angles)]) @ white.T)
-    seldom = [own for own in found if own.journeys <= max(_FEW_JOURNEYS, seasons)]
+    seldom = [own._replace(years=years) for own in found if own.journeys <= max(_FEW_JOURNEYS, 12 * years)]
     return max(seldom, key=lambda own: (own.is_wide, own.strength), default=Divide())
 
 
