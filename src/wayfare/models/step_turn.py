@@ -11,7 +11,7 @@ from wayfare.arrays import Array, Index
 from wayfare.errors import unknown
 from wayfare.inference.parameters import Scalar
 from wayfare.inference.posterior import Quantity
-from wayfare.inference.priors import Beta, Gamma, LogNormal
+from wayfare.inference.priors import Beta, LogNormal
 from wayfare.models.formula.model import FRACTION, POSITIVE, REAL, Density, Link, Parameters, Striding
 from wayfare.models.scene import Scene
 from wayfare.models.simulation.strides import Strides
@@ -92,9 +92,8 @@ class _VonMises:
         return Density([known, cos, sin], weights)
 
     def concentration(self, resultant: float) -> Scalar:
-        return Scalar(
-            "turn_concentration", Gamma(2, 0.02), resultant * (2 - resultant**2) / (1 - resultant**2)
-        )
+        start = resultant * (2 - resultant**2) / (1 - resultant**2)
+        return Scalar("turn_concentration", LogNormal(3, 1.5), start)
 
     def draw(self, p: Parameters, rng: np.random.Generator) -> Any:
         return rng.vonmises(p["turn_mean"], p["turn_concentration"])
@@ -111,7 +110,7 @@ class _WrappedCauchy:
         return Density([known], lambda p, _: [np.log1p(-(p["turn_concentration"] ** 2))], curved)
 
     def concentration(self, resultant: float) -> Scalar:
-        return Scalar("turn_concentration", Beta(2, 1), resultant)
+        return Scalar("turn_concentration", Beta(1, 1), resultant)
 
     def draw(self, p: Parameters, rng: np.random.Generator) -> Array:
         rho = p["turn_concentration"]
