@@ -1,4 +1,4 @@
-"""Simulation-based calibration of every model family, and of three with a planted fault.
+"""Simulation-based calibration of every model family, and of some with a planted fault.
 
 python -m benchmarks.calibration [--quick] [--out CSV] [FAMILY ...]
 
@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks.calibration.families import FAMILIES
 from benchmarks.calibration.faults import FAULTS
-from benchmarks.calibration.ranks import judge, ranks
+from benchmarks.calibration.ranks import is_calibrated, judge, ranks
 
 LEVEL = 0.001  # for each family, so that a right product fails a whole run one time in 50
 KNOWN = FAMILIES | FAULTS
@@ -34,8 +34,11 @@ def replicate(name, seed):
 def calibrate(name, count, executor):
     rows, seconds = zip(*executor.map(partial(replicate, name), range(count)), strict=True)
     result = judge(rows)
-    verdicts = ("MISSED", "caught") if name in FAULTS else ("uniform", "FAILED")
-    return {"family": name, **result, "cpu_seconds": sum(seconds), "verdict": verdicts[result["p"] < LEVEL]}
+    if name in FAULTS:
+        verdict = "caught" if result["p"] < LEVEL else "MISSED"
+    else:
+        verdict = "uniform" if is_calibrated(result, LEVEL) else "FAILED"
+    return {"family": name, **result, "cpu_seconds": sum(seconds), "verdict": verdict}
 
 
 def main():

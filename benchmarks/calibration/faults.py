@@ -8,6 +8,8 @@ import numpy as np
 import wayfare as wf
 from benchmarks.calibration.families import FAMILIES
 from wayfare.inference.priors import constrain
+from wayfare.models.step_turn import _Gamma
+from wayfare.models.steps import Steps
 
 
 def dropped_jacobian():
@@ -42,11 +44,25 @@ def late_covariate():
     return patch.object(wf.Column, "measure", lambda self, view: np.roll(right(self, view), 1))
 
 
+def stretched_lengths():
+    """Of a step-and-turn state, threefold, as by a wrong unit."""
+    right = _Gamma.density
+    return patch.object(_Gamma, "density", lambda self, length: right(self, 3 * length))
+
+
+def stretched_steps():
+    """Of a Langevin state, threefold, as by a wrong unit."""
+    right = Steps.step
+    return patch.object(Steps, "step", lambda self, rows: 3 * right(self, rows))
+
+
 FAULTS = {
-    name: replace(FAMILIES[family], name=name, fault=fault, replicates=200)
-    for name, family, fault in (
-        ("dropped-jacobian", "rest", dropped_jacobian),
-        ("doubled-variance", "random", doubled_variance),
-        ("late-covariate", "transitions", late_covariate),
+    name: replace(FAMILIES[family], name=name, fault=fault, replicates=replicates)
+    for name, family, fault, replicates in (
+        ("dropped-jacobian", "rest", dropped_jacobian, 200),
+        ("doubled-variance", "random", doubled_variance, 200),
+        ("late-covariate", "transitions", late_covariate, 200),
+        ("stretched-lengths", "coupled", stretched_lengths, 1),
+        ("stretched-steps", "colony", stretched_steps, 1),
     )
 }

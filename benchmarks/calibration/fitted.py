@@ -15,7 +15,7 @@ from benchmarks.calibration.ranks import KEPT, Replicate
 from wayfare.fitting.fit import blocks_of
 from wayfare.inference.posterior import pack
 
-_OPTIONS = {"max_seconds": 20, "shifts": 0, "workers": 1, "progress": False}
+_OPTIONS = {"max_seconds": 300, "shifts": 0, "workers": 1, "progress": False}
 _SCIPY = {
     wf.Normal: stats.norm,
     wf.LogNormal: lambda median, log_sd: stats.lognorm(log_sd, scale=median),
