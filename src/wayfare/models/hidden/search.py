@@ -11,15 +11,18 @@ from itertools import count
 
 import numpy as np
 
-from wayfare.arrays import Array
+from wayfare.arrays import Array, Index
 from wayfare.errors import InputError
 from wayfare.inference.ascent import FlatFields, ascend
 from wayfare.inference.posterior import Posterior
 from wayfare.models.hidden.markov import Markov
+from wayfare.models.hidden.sketch import Sketch
+from wayfare.models.hidden.splitting import DISTINCT, REACH, explore
 
 _SLOTS_PER_STATE = 2500  # the search looks at this many, and only its best modes at all the data
 _MOST_PRODUCTS = 50_000  # of a covariate and a coefficient, in one of its evaluations
 _FEWEST_STEPS = 5
+_RIVALS, _NEAR = 5, 15  # so many modes are kept, if they are this close to the best
 
 
 @dataclass(frozen=True)
@@ -84,11 +87,65 @@ class Summit:
 
 def search(markov: Markov) -> list[Summit]:
     """The best modes, best first. Equal states are in order of speed."""
-    states, rng = len(markov.names), np.random.default_rng(0)
+    summits, promising = best_modes(markov)
+    if promising.markov is markov or _simpler(promising):
+        refuse_spare_states(summits[0])
+    return summits
+
+
+def best_modes(markov: Markov) -> tuple[list[Summit], Summit]:
+    """Best first; and the best on the part of the data where they were sought."""
     small = _reduced(markov)
-    found: list[Summit] = []
+    # An excerpt's verdict on two modes errs by about the root of its length.
+    doubt = 0 if small.slots is markov.slots else len(small.column) ** 0.5
+    found = _local_modes(small, REACH + doubt, np.random.default_rng(0))
+    if not found:
+        raise InputError(
+            "Every fit has a state that collapses onto steps of one length or turn, as when positions "
+            "are rounded or interpolated. Use fewer states, or fixes that are farther apart in time."
+        )
+    gaps = -np.diff([summit.height for summit in found], prepend=np.inf)
+    distinct = [summit for summit, gap in zip(found, gaps, strict=True) if gap > DISTINCT]
+    best = [summit for summit in distinct[:_RIVALS] if summit.height > found[0].height - _NEAR - doubt]
+    if small is not markov:
+        best = _on_all_data(markov, best)
+    if (order := _in_order(best[0])) != best[0].values:
+        best[0] = Summit.climbed(markov, order)
+    return best, found[0]
+
+
+def _on_all_data(markov: Markov, rivals: list[Summit]) -> list[Summit]:
+    """Those that could still be the best, given how much a climb from an excerpt's estimates gains."""
+    starts = [_in_order(summit) for summit in rivals]
+    if len(starts) > 1:
+        flat = FlatFields(markov, markov.size)
+        values = [
+            flat.value(np.array([start.get(s.name, s.start) for s in markov.scalars])) for start in starts
+        ]
+        gain = (len(markov.column) / len(rivals[0].markov.column) - 1) * len(starts[0])
+        starts = [
+            start
+            for start, value in zip(starts, values, strict=True)
+            if not value < max(values) - _NEAR - gain
+        ]
+    return sorted((Summit.climbed(markov, start) for start in starts), key=lambda s: (s.is_spike, -s.height))
+
+
+def _local_modes(markov: Markov, reach: float, rng: np.random.Generator) -> list[Summit]:
+    """Best first. Where the sketch leaves out part of the model, guesses follow until the best recurs."""
+    sketch, states, found = Sketch(markov), len(markov.names), []
+    for peak in explore(sketch, reach, rng) if states > 1 else []:
+        start = peak.values
+        if not sketch.is_whole:
+            path = peak.weights.argmax(axis=0)[markov.moved]
+            start = _estimated(markov, [np.flatnonzero(path == k) for k in range(states)]) | start
+        if not (summit := Summit.climbed(markov, start)).is_spike:
+            found.append(summit)
+    found.sort(key=lambda summit: -summit.height)
+    if found and sketch.is_whole:
+        return found
     for tries in count(1):
-        if not (summit := Summit.climbed(small, _guess(small, tries, rng))).is_spike:
+        if not (summit := Summit.climbed(markov, _guess(markov, tries, rng))).is_spike:
             found = sorted([*found, summit], key=lambda summit: -summit.height)
         repeats = sum(summit.height > found[0].height - 0.5 for summit in found)
         alone = repeats == len(found) >= 2 * states - 1  # no other mode has been seen
@@ -99,23 +156,7 @@ def search(markov: Markov) -> list[Summit]:
             or tries >= min(20 * states, 80)
         ):
             break
-    if not found:
-        raise InputError(
-            "Every fit has a state that collapses onto steps of one length or turn, as when positions "
-            "are rounded or interpolated. Use fewer states, or fixes that are farther apart in time."
-        )
-    heights = np.array([summit.height for summit in found])
-    distinct = [s for s, gap in zip(found, -np.diff(heights, prepend=np.inf), strict=True) if gap > 0.5]
-    rivals = [summit for summit in distinct[:4] if summit.height > heights[0] - 15]
-    best = sorted(
-        (Summit.climbed(markov, _in_order(s)) for s in rivals), key=lambda s: (s.is_spike, -s.height)
-    )
-    if small is markov or _simpler(rivals[0]):
-        _refuse_spare_states(best[0])
-    return [
-        Summit.climbed(markov, order) if (order := _in_order(best[0])) != best[0].values else best[0],
-        *best[1:],
-    ]
+    return found
 
 
 def _reduced(markov: Markov) -> Markov:
@@ -142,10 +183,15 @@ def _guess(markov: Markov, tries: int, rng: np.random.Generator) -> dict[str, fl
         order = rng.permutation(states) if tries % 2 == 0 else order
     ranked = np.argsort(np.convolve(key, np.ones(min(width, len(key))), "same"))
     bands = np.split(ranked, (np.cumsum(shares)[:-1] / shares.sum() * len(key)).astype(int))
-    start: dict[str, float] = {}
+    return _estimated(markov, [np.sort(bands[k]) for k in order])
+
+
+def _estimated(markov: Markov, bands: list[Index]) -> dict[str, float]:
+    """Each state's start, from its labelled steps or else from its band."""
+    steps, start = markov.evidence.steps, dict[str, float]()
     for k, (name, state) in enumerate(markov.states.items()):
         labelled = np.flatnonzero(markov.known[markov.moved] == k)
-        band = labelled if len(labelled) >= _FEWEST_STEPS else np.sort(bands[order[k]])
+        band = labelled if len(labelled) >= _FEWEST_STEPS else bands[k]
         if len(band):
             start |= {s.name: s.start for s in state.emission(steps, markov.rows[band], f"{name}.").scalars}
     return start
@@ -178,12 +224,13 @@ def _simpler(summit: Summit) -> tuple[Summit, int] | None:
             fewer.append((Summit.climbed(Markov(states, markov.evidence, markov.slots), summit.values), k))
     for simpler, spare in sorted(fewer, key=lambda pair: -pair[0].log_likelihood)[:1]:
         saved = (len(summit.values) - len(simpler.values)) * np.log(summit.occupancy.sum()) / 4
-        if summit.log_likelihood - simpler.log_likelihood < saved:
+        too_short = summit.occupancy.sum() < len(summit.values)  # for BIC to hold
+        if too_short or summit.log_likelihood - simpler.log_likelihood < saved:
             return simpler, spare
     return None
 
 
-def _refuse_spare_states(summit: Summit) -> None:
+def refuse_spare_states(summit: Summit) -> None:
     if not (found := _simpler(summit)):
         return
     enough, steps, spare = found[0], summit.occupancy.sum(), summit.occupancy[found[1]]
