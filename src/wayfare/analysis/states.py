@@ -61,9 +61,8 @@ class _Timeline:
         else:
             self.fix, missed, self.follows = Slots.of(steps)
             self.own, self.hidden = ~missed, np.ones(len(self.fix), bool)
-        self.seen = (
-            self.own & np.roll(fitted & (steps.state != UNKNOWN), -1)[self.fix]
-        )  # whether it has a step
+        # The beats that have a step.
+        self.seen = self.own & np.roll(fitted & (steps.state != UNKNOWN), -1)[self.fix]
 
     def states(self, path: Index) -> Index:
         if not self.resting:
