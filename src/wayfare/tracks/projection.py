@@ -100,9 +100,8 @@ def transformer(source: Any, target: str) -> "pyproj.Transformer":
     import pyproj
 
     if target == DEGREES and re.fullmatch(r"\+proj=(aeqd|laea) .*\+datum=WGS84 \+units=m", str(source)):
-        return pyproj.Transformer.from_pipeline(
-            f"+proj=pipeline +step +inv {source}"
-        )  # one of ours, for which no datum need be looked up, which is slow
+        # One of ours needs no datum looked up, which is slow.
+        return pyproj.Transformer.from_pipeline(f"+proj=pipeline +step +inv {source}")
     try:
         return pyproj.Transformer.from_crs(source, target, always_xy=True)
     except pyproj.exceptions.ProjError as error:
