@@ -302,6 +302,7 @@ def test_a_disperser_has_null_areas(run):
         ("--model brownian", "Known: independent, ou, ouf"),
         ("--error 10m", "without a unit"),
         ("--error -1", "positive"),
+        ("--error 1e-300", "as nothing beside the tracks"),
         ("--prior tau=Gamma(2,1)", "Known: tau_position"),
         ("--prior sigma=Uniform(1,2)", "cannot have bounds"),
         ("--prior error=Gamma(2,1)", "needs --error fit"),

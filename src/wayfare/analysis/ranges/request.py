@@ -20,7 +20,7 @@ from wayfare.tracks.tracks import Tracks
 from wayfare.tracks.units import UNSTATED_LENGTH
 from wayfare.workers import LIGHT_FIXES, Workers, pool
 
-_MOST_ERROR = 1000  # times the tracks' width; below that, each animal's verdict says if error swamps it
+_LEAST_ERROR, _MOST_ERROR = 1e-15, 1000  # times the tracks' width
 
 
 def home_ranges(
@@ -70,7 +70,7 @@ def home_ranges(
     groups = {} if by is None else columns.groups(tracks, by, notes)
 
     used = np.flatnonzero(tracks.inside & tracks.left_out.isna())
-    _require_small(error, tracks.xy[used], coordinates)
+    _require_plausible(error, tracks.xy[used], coordinates)
     by_animal = np.split(used, np.searchsorted(tracks.animal[used], np.arange(1, len(tracks.ids))))
     jobs = [
         Job(
@@ -97,13 +97,14 @@ def home_ranges(
     return Ranges(tracks, animals, coordinates, time_unit, groups, seed, (*notes, *_caveats(animals)))
 
 
-def _require_small(error: Error, xy: Array, coordinates: Coordinates) -> None:
+def _require_plausible(error: Error, xy: Array, coordinates: Coordinates) -> None:
     if isinstance(error, str) or not error or not len(xy):
         return
     width = float(np.nanmax(np.ptp(Plane.around(xy, coordinates.crs)[1], axis=0)))
-    if error > _MOST_ERROR * width > 0:
+    if width and not _LEAST_ERROR < error / width < _MOST_ERROR:
+        size = "larger than" if error > width else "as nothing beside"
         raise InputError(
-            f"--error {error:g} is larger than the tracks, which span {width:,.6g}. Give the standard "
+            f"--error {error:g} is {size} the tracks, which span {width:,.6g}. Give the standard "
             f"deviation of a fix's error in {coordinates.unit}."
         )
 
