@@ -197,3 +197,21 @@ def test_a_saved_fit_can_be_saved_again_unchanged(tmp_path, path):
     again = wf.load(tmp_path / "again.nc")
     assert (again.model, again.to_dict(), again.versions) == (saved.model, saved.to_dict(), saved.versions)
     assert again.tracks.to_frame().equals(saved.tracks.to_frame())
+
+
+@pytest.mark.parametrize(
+    ("number", "version", "suspect", "steps", "crs"),
+    [("2", "0.3.0", 0, 149, None), ("3", "0.4.0", 1, 147, "EPSG:32633")],
+)
+def test_a_saved_fit_keeps_the_fixes_that_it_used(number, version, suspect, steps, crs):
+    """Both are of one file, with a wild fix, a collar on another schedule, and a raster of classes."""
+    saved = wf.load(SAVED / f"format-{number}-collars.nc")
+    means = json.loads((SAVED / "collars.json").read_bytes())[number]
+    assert saved.summary()["mean"].to_dict() == pytest.approx(means)
+    assert (saved.versions["wayfare"], saved.tracks.crs) == (version, crs)
+    assert saved.coverage[["fixes", "suspect", "steps"]].to_dict("split")["data"] == [
+        [150, suspect, steps],
+        [150, 0, 149],
+        [12, 0, 0],
+    ]
+    assert set(wf.decode(saved, draws=2).budget_by_animal.index.get_level_values("id")) == {"a", "b"}
