@@ -53,6 +53,15 @@ def test_statistics_of_a_track_worked_by_hand():
         assert {name: found[name].value for name in expected} == pytest.approx(expected)
 
 
+def test_travel_counts_across_missed_fixes():
+    time = np.array([0, 1, 2, 4, 5, 6, 7, 8])
+    frame = pd.DataFrame({"t": time, "x": time**2, "y": 1})
+    tracks = wf.read(frame, zones={"west": shapely.box(-1, 0, 9, 2), "east": shapely.box(9, 0, 70, 2)})
+    found = statistics(wf.Walk().steps(tracks))
+    assert found["zone_changes"].value == 1
+    assert found["displacement[5]"].value == pytest.approx(np.sqrt(np.mean(np.square([25, 35, 45]))))
+
+
 def test_statistics_match_plain_sums_on_tracks_with_gaps(small):
     steps, (xy, _) = wf.Transitions().steps(small), plain.grid(small)
     found, moves = statistics(steps), np.diff(xy[..., 0] + 1j * xy[..., 1])

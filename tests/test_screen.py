@@ -3,6 +3,7 @@
 # ruff: noqa: F401, F811  (a fixture is imported)
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -200,3 +201,9 @@ def test_a_burst_runs_on_over_suspect_fixes(dates):
     if dates:
         frame["time"] = frame["time"].dt.strftime("%Y-%m-%d")
     assert list(wf.read(frame).used.schedule.elapsed) == [0, *[1] * 99, 9, *[1] * 191]
+
+
+def test_an_ant_may_walk_to_another_chamber_while_the_video_is_off(ants):
+    filmed = ants.time // 600 % 2 == 0
+    halved = replace(ants, animal=ants.animal[filmed], time=ants.time[filmed], xy=ants.xy[filmed])
+    assert set(wf.inspect(halved)["suspect"]) == {"filled in"}

@@ -55,22 +55,34 @@ def _shape(steps: Steps, state: Index) -> dict[str, Statistic]:
     turn = (turns / (tracks.distance[rows] * tracks.distance[rows - 1])).sum() / np.float64(len(rows))
     found["turn_cos"] = Statistic(turn.real, "mean cosine of turns")
     found["turn_sin"] = Statistic(turn.imag, "mean sine of turns, left positive")
+    elapsed = _elapsed_inside(steps)
     for lag in _LAGS:
-        distance = np.sqrt(_mean_square(np.ascontiguousarray(tracks.xy), state, lag))
+        distance = np.sqrt(_mean_square(np.ascontiguousarray(tracks.xy), elapsed, lag))
         found[f"displacement[{lag}]"] = Statistic(
             distance, f"root mean square displacement over {lag} steps", unit
         )
     return found
 
 
+def _elapsed_inside(steps: Steps) -> Index:
+    """Intervals since the fix before, if both are inside and in one burst; else 0.
+
+    Fixes go missing in particular places, such as tunnels, so travel is measured across them too.
+    """
+    return steps.schedule.elapsed * ~np.isnan(steps.tracks.distance)
+
+
 @kernel
-def _mean_square(xy: Array, state: Index, lag: int) -> float:
-    """Of the displacement over `lag` known steps in a row."""
-    total, count, unbroken = 0.0, 0.0, 0
-    for i in range(len(state)):
-        unbroken = 0 if state[i] == UNKNOWN else unbroken + 1
-        if unbroken >= lag:
-            total += (xy[i, 0] - xy[i - lag, 0]) ** 2 + (xy[i, 1] - xy[i - lag, 1]) ** 2
+def _mean_square(xy: Array, elapsed: Index, lag: int) -> float:
+    """Of the displacement between fixes that are `lag` intervals apart."""
+    total, count, first, apart = 0.0, 0.0, 0, 0
+    for i in range(len(elapsed)):
+        first, apart = (first, apart + elapsed[i]) if elapsed[i] else (i, 0)
+        while apart > lag:
+            first += 1
+            apart -= elapsed[first]
+        if apart == lag:
+            total += (xy[i, 0] - xy[first, 0]) ** 2 + (xy[i, 1] - xy[first, 1]) ** 2
             count += 1
     return total / count
 
@@ -79,7 +91,7 @@ def _zones(steps: Steps) -> dict[str, Statistic]:
     if steps.scene.zones is None:
         return {}
     names, zone = steps.scene.zone_names, steps.scene.zone(steps.spots)[steps.spot]
-    changes = ((zone != np.roll(zone, 1)) & (steps.state != UNKNOWN)).sum()
+    changes = ((zone != np.roll(zone, 1)) & (_elapsed_inside(steps) > 0)).sum()
     shares = np.bincount(zone[steps.tracks.inside], minlength=len(names)) / steps.tracks.inside.sum()
     return {"zone_changes": Statistic(changes, "number of changes of zone")} | {
         f"occupancy[{name}]": Statistic(share, f"share of time in {name}")

@@ -28,9 +28,8 @@ class Divide(NamedTuple):
     @property
     def is_wide(self) -> bool:
         """Residents have patches too, so the more journeys there are, the longer they must be."""
-        journeys = min(self.journeys, _FEW_JOURNEYS)
-        unseasonal = max(journeys - 2 * max(math.ceil(self.years), 1), 0)
-        return self.separation >= _APART + journeys + unseasonal
+        unseasonal = max(self.journeys - 2 * max(math.ceil(self.years), 1), 0)  # these count double
+        return self.separation >= _APART + min(self.journeys + unseasonal, _FEW_JOURNEYS)
 
     @property
     def strength(self) -> float:

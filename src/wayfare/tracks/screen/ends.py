@@ -11,6 +11,7 @@ _FEWEST_STILL = 12  # fixes
 _SHORTEST_STILL, _SHORTEST_STOP = 43200, 2 * 86400  # seconds
 _RARE = 3  # a stopped tag has lain this many times as long as the animal ever did
 _RARE_UNTIMED = 30
+_UNWALKABLE = 100  # times its longest step
 
 
 def elsewhere(path: Path) -> tuple[int, bool]:
@@ -19,7 +20,10 @@ def elsewhere(path: Path) -> tuple[int, bool]:
     Jumps cut the track into pieces. In question are those before the first in which the tag moves about.
     """
     limit = FAR * upper(path.steps, 0.95)
-    if len(path) < _FEWEST_AT_HOME or not (jumps := (path.steps > limit) & (np.diff(path.visit) == 0)).any():
+    jumps = (path.steps > limit) & (np.diff(path.visit) == 0)
+    if jumps.any() and not path.outdoors:  # in a gap of the video, it may have walked across its arena
+        jumps &= (path.strides > limit) | (path.steps > _UNWALKABLE * longest(path.steps))
+    if len(path) < _FEWEST_AT_HOME or not jumps.any():
         return 0, False
     bounds = np.array([0, *np.flatnonzero(jumps) + 1, len(path)])
     travelled = np.append(0, np.cumsum(np.where(jumps, 0, path.steps)))
