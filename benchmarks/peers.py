@@ -190,7 +190,7 @@ def numpyro_hmm(fit, draws=1000):
         )
         lengths, concentration = priors["state1.step_mean"], priors["state1.turn_concentration"]
         total -= 0.5 * (((z[:4] - np.log(lengths.median)) / lengths.log_sd) ** 2).sum()
-        total += (concentration.shape * z[4:6] - concentration.rate * kappa).sum()
+        total -= 0.5 * (((z[4:6] - np.log(concentration.median)) / concentration.log_sd) ** 2).sum()
         return total - 0.5 * ((z[8:10] / priors[changes[0]].sd) ** 2).sum()
 
     assert abs(log_density(points.mean(axis=1)) - fit.facts["max_loglik"]) < 15
