@@ -104,7 +104,7 @@ def main():
     options = parser.parse_args()
     options.repeats, options.seconds = (1, 2) if options.quick else (3, 120)
     use_one_core()
-    tracks = read_ants()
+    tracks = replace(read_ants(), keep_suspect=True)  # the baselines need every fix
     print("| Part | wayfare, per CPU second (range) | Baseline | Its rate | Ratio |\n|---|---|---|---|---|")
     for part, needs in (PARTS[name] for name in options.parts):
         if needs and not find_spec(needs):
