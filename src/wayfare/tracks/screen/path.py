@@ -26,8 +26,8 @@ class Path:
         return len(self.rows)
 
     def __getitem__(self, fixes: Mask | slice) -> "Path":
-        rows, time, places, visit = (own[fixes] for own in (self.rows, self.time, self.places, self.visit))
-        return replace(self, rows=rows, time=time, places=places, visit=visit)
+        each = {name: getattr(self, name)[fixes] for name in ("rows", "time", "places", "visit")}
+        return replace(self, **each)
 
     @property
     def outdoors(self) -> bool:
