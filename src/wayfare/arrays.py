@@ -12,6 +12,8 @@ Complex = NDArray[np.complex128]
 Index = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
+HUGE = 1e20  # a number beyond this stands for "no value", as the largest float does in some files
+
 
 def run_starts(*keys: NDArray[Any]) -> Mask:
     """Whether each row differs from the one before in any key. The first row does."""

@@ -13,7 +13,7 @@ from wayfare.errors import InputError, chosen_seed, require_count, require_posit
 from wayfare.fitting.coverage import Usable
 from wayfare.fitting.learning import unestimated
 from wayfare.fitting.nulls import FEWEST_SHIFTS, time_shift_nulls
-from wayfare.fitting.result import LARGEST, Fit
+from wayfare.fitting.result import Fit, not_finite
 from wayfare.inference.priors import Prior
 from wayfare.inference.sampling import sample
 from wayfare.inference.target import Sample, approximate
@@ -166,7 +166,7 @@ def _prepare(model: Model, tracks: Tracks, priors: Mapping[str, Any] | None) -> 
 
 
 def _require_finite(values: Mapping[str, Any]) -> None:
-    if lost := [name for name, own in values.items() if not (np.abs(own) < LARGEST).all()]:
+    if lost := not_finite(values):
         raise InputError(
             f"The data give no finite estimate of {named_few(lost)}. That happens when many steps repeat "
             "exactly, as with interpolated, smoothed or coarsely rounded positions. Give the fixes that were "

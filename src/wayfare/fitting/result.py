@@ -26,7 +26,12 @@ from wayfare.versions import running_versions
 if TYPE_CHECKING:
     import xarray as xr
 
-LARGEST = 1e100  # a draw beyond this is as good as infinite: its square in a summary could overflow
+_LARGEST = 1e100  # a draw beyond this is as good as infinite: its square in a summary could overflow
+
+
+def not_finite(values: Mapping[str, Any]) -> list[str]:
+    """The names that have a NaN, or a number too large to summarise."""
+    return [name for name, own in values.items() if not (np.abs(own) < _LARGEST).all()]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
-from wayfare.arrays import Array, Index
+from wayfare.arrays import HUGE, Array, Index
 from wayfare.errors import InputError, require_count
 from wayfare.files import files_among
 from wayfare.fitting.result import Fit
@@ -27,8 +27,6 @@ from wayfare.space.zones import Zones
 from wayfare.tracks import limits
 from wayfare.tracks.tracks import Tracks
 from wayfare.tracks.units import UNSTATED_LENGTH, UNSTATED_TIME, duration
-
-_FARTHEST = 1e20  # a file of fixes takes anything beyond this for "no value"
 
 
 def simulate(
@@ -114,7 +112,7 @@ def _run(
     """Positions and states, which are all finite but while an animal is outside."""
     with np.errstate(all="ignore"):
         path, codes = run(timetable, rules, hard_walls, rng)
-    if (np.abs(path) > _FARTHEST).any() or (np.isnan(path[:, 0]) & (codes != UNKNOWN)).any():
+    if (np.abs(path) > HUGE).any() or (np.isnan(path[:, 0]) & (codes != UNKNOWN)).any():
         raise InputError(
             "The simulated animals run off to infinity, or to no number at all. Check the parameter values: "
             "each step must not feed a longer one."

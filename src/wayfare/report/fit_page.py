@@ -10,7 +10,7 @@ from wayfare.analysis.checking import Check, check
 from wayfare.analysis.curves import covariates
 from wayfare.analysis.states import States, decode
 from wayfare.errors import InputError
-from wayfare.fitting.result import LARGEST, Fit
+from wayfare.fitting.result import Fit, not_finite
 from wayfare.report import canvas, plot
 from wayfare.report.animation import gif
 from wayfare.report.checks import TRACE_HEIGHT
@@ -37,7 +37,7 @@ _SURFACES = {
 
 def fit_page(fit: Fit, replicates: int | None, seed: int | None, workers: Workers, progress: bool) -> Page:
     """The pictures are drawn while the simulations run."""
-    if lost := [name for name, draws in fit.draws.items() if not (np.abs(draws) < LARGEST).all()]:
+    if lost := not_finite(fit.draws):
         return _failed_page(fit, lost)
     many, table, seed = len(fit.used) > _MANY_FIXES, fit.summary(), fit.seed if seed is None else seed
     replicates = (19 if many else 39) if replicates is None else replicates

@@ -13,11 +13,10 @@ import pandas as pd
 import shapely
 import shapely.geometry
 
-from wayfare.arrays import Array, Index
+from wayfare.arrays import HUGE, Array, Index
 from wayfare.errors import InputError
 from wayfare.space import layers
 
-_FARTHEST = 1e20  # beyond this, a number stands for "no value"
 _BINARY = tuple(suffix for suffix in (*layers.SUFFIXES, ".zip") if suffix != ".geojson")
 _MALFORMED = (
     ValueError,
@@ -70,7 +69,7 @@ def read_shapes(source: Shapes, what: str, kind: str = "shape") -> Features:
         raise InputError(f"The {what} holds no {kind}.")
     names, shapes = zip(*found, strict=True)
     corners = shapely.get_coordinates(shapes)
-    if len(wrong := corners[~(np.abs(corners) < _FARTHEST)]):
+    if len(wrong := corners[~(np.abs(corners) < HUGE)]):
         raise InputError(f"The {what} has the coordinate {wrong[0]:g}, which is no place. Mend it.")
     return Features(names, shapes, crs, what)
 

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from wayfare.arrays import Array, Mask
+from wayfare.arrays import HUGE, Array, Mask
 from wayfare.errors import InputError
 from wayfare.tracks.cells import as_text
 from wayfare.tracks.table import Table
 
-_HUGE = 1e20  # beyond this is a stand-in for "no value", such as the largest float
 _SUMMARY = r"(?i)\s*(grand )?(totals?|sum|mean|average):?\s*"
 
 
@@ -64,9 +63,9 @@ class Rows:
         self.drop(reason, rows)
 
     def drop_unread(self, what: str, columns: list[str], values: Array) -> None:
-        if -_HUGE < values.min(initial=0) <= values.max(initial=0) < _HUGE:
+        if -HUGE < values.min(initial=0) <= values.max(initial=0) < HUGE:
             return
-        failed = ~(np.abs(values) < _HUGE)
+        failed = ~(np.abs(values) < HUGE)
         unreadable = np.isnan(values) & self.kept
         cells = self.frame[columns][unreadable].apply(as_text)
         unreadable[unreadable] = whole = cells.notna().all(axis=1).to_numpy()
